@@ -1,0 +1,97 @@
+package orchestrate
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/natron/natron/value"
+)
+
+// Kind is a namespace of functions: the state cmd.run is not the module cmd.run.
+type Kind string
+
+// The kinds are Salt's.
+const (
+	State  Kind = "state"  // a step of an SLS file
+	Module Kind = "module" // salt['a.b'] in a template, or a job for a minion
+	Runner Kind = "runner" // runs on the master
+	Wheel  Kind = "wheel"  // manages the master
+)
+
+// About describes a function to [Define].
+type About struct {
+	Kind Kind
+	// Name is "family.function". Aliases are further names for it.
+	Name    string
+	Aliases []string
+	Help    string
+	// ReadOnly promises that the function changes nothing, so dry runs may call it.
+	ReadOnly bool
+	// Idempotent promises that a call cut off by a crash may simply be repeated.
+	Idempotent bool
+	// Unsupported lists arguments that Salt honours and this function does not.
+	// Giving one is an error that says so.
+	Unsupported []string
+}
+
+// Function is a state, module, runner or wheel function. [Define] makes one.
+type Function struct {
+	About
+	signature *signature
+	run       func(context.Context, *Call, reflect.Value) (Result, error)
+}
+
+// Define makes a function whose arguments are the fields of the struct A, in
+// order. Tags declare each one:
+//
+//	Path  value.String  `arg:"name,required" help:"the file to write"`
+//	Tries int           `arg:"tries|attempts" default:"3" help:"how often to try"`
+//	Rest  value.List    `arg:"*"`  // further positional arguments
+//	Named value.Map     `arg:"**"` // further named arguments
+//
+// A field is a bool, int, float64, string, [time.Duration] (seconds, or text
+// such as "5m"), [value.String], [value.List], [value.Map] or [value.Value]; a
+// slice of string or value.String, which also takes a single item; or a pointer
+// to one of these, which stays nil unless the argument is given. A string field
+// drops its text's marks, so take a value.String for anything that reaches a
+// shell, a path or the result. Embedded structs add their fields.
+//
+// An error from run fails the call, and so does a panic. Define itself panics if
+// A is not such a struct.
+func Define[A any](about About, run func(ctx context.Context, call *Call, args A) (Result, error)) Function {
+	return Function{about, signatureOf(reflect.TypeFor[A]()), func(ctx context.Context, call *Call, args reflect.Value) (Result, error) {
+		return run(ctx, call, *args.Addr().Interface().(*A))
+	}}
+}
+
+// Param describes one argument of a function.
+type Param struct {
+	// Name is "*" for further positional arguments, and "**" for further named ones.
+	Name     string
+	Aliases  []string
+	Type     string
+	Default  string
+	Required bool
+	Help     string
+}
+
+// Params lists the function's arguments in order.
+func (f Function) Params() []Param {
+	params := make([]Param, len(f.signature.fields))
+	for i, field := range f.signature.fields {
+		params[i] = field.Param
+	}
+	return params
+}
+
+// Call is one call of a function: its run's context, and its way to the rest of natron.
+type Call struct {
+	Context
+	Host *Host
+	// ID and SLS name the step that makes the call, if a step does.
+	ID, SLS string
+	// Wake is set when the function is called again after [Result.Await].
+	Wake *Wake
+	// Emit sends an event on the run's behalf. It is nil where there is no bus.
+	Emit func(ctx context.Context, tag string, data value.Map) error
+}

@@ -1,0 +1,69 @@
+package orchestrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/value"
+)
+
+// Registry is a fixed set of functions.
+type Registry struct {
+	byKind map[Kind]map[string]Function
+}
+
+// NewRegistry returns a registry of the functions. Of two with one kind and
+// name the later wins, so a program can replace a built-in function.
+func NewRegistry(functions ...Function) *Registry {
+	r := &Registry{map[Kind]map[string]Function{}}
+	for _, f := range functions {
+		if r.byKind[f.Kind] == nil {
+			r.byKind[f.Kind] = map[string]Function{}
+		}
+		r.byKind[f.Kind][f.Name] = f
+		for _, alias := range f.Aliases {
+			r.byKind[f.Kind][alias] = f
+		}
+	}
+	return r
+}
+
+// Lookup returns a function by its name or alias.
+func (r *Registry) Lookup(kind Kind, name string) (Function, bool) {
+	f, ok := r.byKind[kind][name]
+	return f, ok
+}
+
+// Names lists the names and aliases of one kind, sorted.
+func (r *Registry) Names(kind Kind) []string { return slices.Sorted(maps.Keys(r.byKind[kind])) }
+
+// ErrUnknownFunction is wrapped by the error for a function that does not exist.
+var ErrUnknownFunction = errors.New("unknown function")
+
+// Invoke calls a function with the context of c. The error is for a call that
+// could not be made or finished: an unknown function, bad arguments, the
+// function's own error, or a panic. A function that ran and failed has that in
+// its result.
+func (c *Call) Invoke(ctx context.Context, kind Kind, name string, args value.List, kwargs value.Map) (result Result, err error) {
+	f, ok := c.Host.Functions.Lookup(kind, name)
+	if !ok {
+		return Result{}, fmt.Errorf("%w: natron has no %s %q%s", ErrUnknownFunction, kind, name, suggest.Hint(name, c.Host.Functions.Names(kind)))
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			result, err = Result{}, fmt.Errorf("%s panicked: %v", name, p)
+		}
+	}()
+	bound, err := f.signature.bind(args, kwargs, f.Unsupported)
+	if err == nil {
+		result, err = f.run(ctx, c, bound)
+	}
+	if err != nil {
+		return Result{}, fmt.Errorf("%s: %w", name, err)
+	}
+	return result, nil
+}
