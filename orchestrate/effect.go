@@ -43,9 +43,10 @@ const (
 	Waiting
 	// Finished means that the step has its final Result, whether or not it ran.
 	Finished
-	// Ended means that the run is over, with Status.
+	// Ended means that the run is over, with Status. Drop whatever it still has under way.
 	Ended
 	// Noted is the run's own bookkeeping. It is stored like the rest, and needs no answer.
+	// It stands in for Finished where the step is hidden, and opens a cancel.
 	Noted
 )
 
@@ -60,4 +61,6 @@ type Effect struct {
 	// Wake is set on the Ready that follows a wait.
 	Wake   *Wake  `pack:"wake"`
 	Status Status `pack:"status"`
+	// Retry is set on the Waiting that is the pause between two attempts.
+	Retry bool `pack:"retry"`
 }

@@ -84,6 +84,20 @@ func (f Function) Params() []Param {
 	return params
 }
 
+// declares reports whether the function has an argument of this name. The zero Function has none.
+func (f Function) declares(name string) bool {
+	if f.signature == nil {
+		return false
+	}
+	_, ok := f.signature.byName[name]
+	return ok
+}
+
+// accepts is like declares, but also true if the function takes any named argument.
+func (f Function) accepts(name string) bool {
+	return f.declares(name) || f.signature != nil && f.signature.named >= 0
+}
+
 // Call is one call of a function: its run's context, and its way to the rest of natron.
 type Call struct {
 	Context
@@ -92,6 +106,8 @@ type Call struct {
 	ID, SLS string
 	// Wake is set when the function is called again after [Result.Await].
 	Wake *Wake
+	// Changed lists the steps that this one watches and that have changed, each as "family: id".
+	Changed []string
 	// Emit sends an event on the run's behalf. It is nil where there is no bus.
 	Emit func(ctx context.Context, tag string, data value.Map) error
 }

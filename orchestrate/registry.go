@@ -44,6 +44,10 @@ func (r *Registry) Names(kind Kind) []string { return slices.Sorted(maps.Keys(r.
 // ErrUnknownFunction is wrapped by the error for a function that does not exist.
 var ErrUnknownFunction = errors.New("unknown function")
 
+func (r *Registry) unknown(kind Kind, name string) error {
+	return fmt.Errorf("%w: natron has no %s %q%s", ErrUnknownFunction, kind, name, suggest.Hint(name, r.Names(kind)))
+}
+
 // Invoke calls a function with the context of c. The error is for a call that
 // could not be made or finished: an unknown function, bad arguments, the
 // function's own error, or a panic. A function that ran and failed has that in
@@ -51,7 +55,7 @@ var ErrUnknownFunction = errors.New("unknown function")
 func (c *Call) Invoke(ctx context.Context, kind Kind, name string, args value.List, kwargs value.Map) (result Result, err error) {
 	f, ok := c.Host.Functions.Lookup(kind, name)
 	if !ok {
-		return Result{}, fmt.Errorf("%w: natron has no %s %q%s", ErrUnknownFunction, kind, name, suggest.Hint(name, c.Host.Functions.Names(kind)))
+		return Result{}, c.Host.Functions.unknown(kind, name)
 	}
 	defer func() {
 		if p := recover(); p != nil {

@@ -43,3 +43,12 @@ func Return(v value.Value) Result { return Result{Value: v} }
 func Failf(format string, args ...any) Result {
 	return Result{Verdict: Failed, Comment: value.MarkedStr(fmt.Sprintf(format, args...), value.Outside)}
 }
+
+// warned returns the result with more warnings, which may quote outside text.
+func (r Result) warned(warnings ...string) Result {
+	for _, warning := range warnings {
+		list, _ := r.Extra.Get("warnings").(value.List)
+		r.Extra = r.Extra.With("warnings", list.Append(value.MarkedStr(warning, value.Outside)))
+	}
+	return r
+}
