@@ -1,0 +1,126 @@
+// Package renderers turns a file and a context into a value, as Salt's renderers do.
+//
+// A file's first line, such as #!jinja|yaml, names its pipeline: a template
+// engine (jinja or pongo2), then a data format (yaml or json). Whichever they
+// are, outside and secret text that a template prints is only ever a scalar or
+// part of one, and every error points at a line that the user wrote.
+package renderers
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/natron/natron/internal/saltyaml"
+	"github.com/natron/natron/value"
+)
+
+// The memory, in bytes, that each of a Renderer's caches may hold.
+const (
+	templateCacheSize = 64 << 20
+	skeletonCacheSize = 16 << 20
+)
+
+// Options configure a [Renderer].
+type Options struct {
+	// Default is the pipeline of a file without a shebang. It defaults to "jinja|yaml".
+	Default string
+}
+
+// Renderer renders files, and remembers what it compiled. It is safe for
+// concurrent use.
+type Renderer struct {
+	fallback     string
+	templates    *cache[fileKey, *file]
+	yamls, jsons *cache[string, *saltyaml.Skeleton]
+}
+
+// New returns a Renderer with empty caches.
+func New(o Options) *Renderer {
+	return &Renderer{
+		fallback:  cmp.Or(o.Default, "jinja|yaml"),
+		templates: newCache[fileKey, *file](templateCacheSize),
+		yamls:     newCache[string, *saltyaml.Skeleton](skeletonCacheSize),
+		jsons:     newCache[string, *saltyaml.Skeleton](skeletonCacheSize),
+	}
+}
+
+// Data renders src through its pipeline. An empty result is an empty map, and a
+// pipeline without a data format gives a string. The error is an [*Error].
+func (r *Renderer) Data(ctx context.Context, src Source, s Scope) (*Document, error) {
+	f, err := r.compile(src, byShebang)
+	if err != nil {
+		return nil, err
+	}
+	out, err := r.run(ctx, f, s)
+	if err != nil {
+		return nil, err
+	}
+	doc := &Document{Value: out.text, Text: out.text, out: out}
+	if f.format == "" {
+		return doc, nil
+	}
+	if err := r.parse(doc, f.format); err != nil {
+		offset := 0
+		if e, ok := errors.AsType[*saltyaml.Error](err); ok {
+			offset, err = e.Offset, errors.New(e.Cause)
+		}
+		path, line := out.origin(doc.skipped + offset)
+		return nil, out.errorAt(path, line, err)
+	}
+	return doc, nil
+}
+
+// Text renders src with a template engine, "jinja" or "pongo2", whatever its
+// first line says. The error is an [*Error].
+func (r *Renderer) Text(ctx context.Context, engine string, src Source, s Scope) (value.String, error) {
+	if !isEngine(engine) {
+		return value.String{}, &Error{File: src.path(), Err: unknownEngine(engine)}
+	}
+	f, err := r.compile(src, engine)
+	if err != nil {
+		return value.String{}, err
+	}
+	out, err := r.run(ctx, f, s)
+	if err != nil {
+		return value.String{}, err
+	}
+	return out.text, nil
+}
+
+// parse sets the document's value from its text.
+func (r *Renderer) parse(doc *Document, format string) (err error) {
+	doc.Value = value.Map{}
+	text := doc.Text
+	if format == yamlFormat {
+		if !strings.HasSuffix(text.Text(), "\n") {
+			text = value.Concat(text, value.Str("\n")) // or a final block scalar would lose its own
+		}
+		if doc.parsed, err = saltyaml.ParseYAML(text, r.yamls); err == nil && value.Truth(doc.parsed.Value) {
+			doc.Value = doc.parsed.Value
+		}
+		return err
+	}
+	doc.skipped = shebangLength(text)
+	text = text.Slice(doc.skipped, text.Len())
+	if text.Marks() == 0 && strings.TrimSpace(text.Text()) == "" {
+		return nil
+	}
+	if doc.parsed, err = saltyaml.ParseJSON(text, r.jsons); err == nil {
+		doc.Value = doc.parsed.Value
+	}
+	return err
+}
+
+// shebangLength measures the author's first line, if that is a shebang.
+func shebangLength(text value.String) int {
+	for first, marks := range text.Stretches() {
+		if marks == 0 && strings.HasPrefix(first, "#!") {
+			line, _, _ := strings.Cut(first, "\n")
+			return len(line)
+		}
+		break
+	}
+	return 0
+}
