@@ -37,7 +37,10 @@ func (s *scalar) hasHoles() bool {
 
 // text fills the scalar's holes, undoing the spellings that YAML would have undone.
 func (s *scalar) text(holes []hole) value.String {
-	if len(s.parts) == 1 {
+	switch len(s.parts) {
+	case 0:
+		return value.String{}
+	case 1:
 		p := s.parts[0]
 		if p.text != "" {
 			return value.Str(p.text)
