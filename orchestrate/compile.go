@@ -33,9 +33,11 @@ type Selection struct {
 
 // Compile renders SLS files with the call's context, and returns their plan.
 //
-// The error joins all that is wrong, each with its file and line: its method
-// Unwrap() []error lists them. A step with an unknown function or a missing
-// requisite is no error here. As in Salt it fails alone, with its [Step.Fault].
+// The error joins all that is wrong, and its method Unwrap() []error lists the parts.
+// Each that has a file and line is a [*renderers.Error].
+//
+// A step with an unknown function or a missing requisite is no error here. As in
+// Salt it fails alone, with its [Step.Fault].
 func (c *Call) Compile(ctx context.Context, o CompileOptions) (*Plan, error) {
 	high, err := c.declarations(ctx, o)
 	if err != nil {

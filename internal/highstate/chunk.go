@@ -227,3 +227,16 @@ func (l *Low) Value() value.List {
 	}
 	return value.NewList(items...)
 }
+
+// Files lists the SLS names that have steps, by the order of their first one.
+func (l *Low) Files() []string {
+	var names []string
+	seen := map[string]bool{}
+	for _, c := range l.sorted {
+		if !seen[c.SLS] {
+			seen[c.SLS] = true
+			names = append(names, c.SLS)
+		}
+	}
+	return names
+}

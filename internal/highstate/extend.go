@@ -103,7 +103,7 @@ func (h *High) readExclude(items value.List, at place) {
 		case kind == "id":
 			h.excludes = append(h.excludes, exclusion{written: item, id: name.Text()})
 		default:
-			text, err := guard.Pattern(name, Wildcards)
+			text, err := guard.Pattern(name, glob.Meta)
 			if err != nil {
 				h.fail(at.item(i), "exclude: %w", err)
 				continue

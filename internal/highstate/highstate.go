@@ -94,7 +94,6 @@ func (a *arguments) set(arg argument) {
 // place is a spot in a rendered file. Its line is worked out only for a message.
 // The zero place is nowhere, as for data that came from no file.
 type place struct {
-	file string
 	doc  *renderers.Document
 	path []value.Value
 }
@@ -107,20 +106,24 @@ func (p place) in(keys ...value.Value) place {
 func (p place) item(i int) place { return p.in(value.Int(i)) }
 
 func (p place) String() string {
-	if p.doc != nil {
-		if line := p.doc.Line(p.path...); line > 0 {
-			return fmt.Sprintf("%s:%d", p.file, line)
-		}
+	if p.doc == nil {
+		return "the data"
 	}
-	return p.file
+	file, line := p.doc.Origin(p.path...)
+	return fmt.Sprintf("%s:%d", file, line)
 }
 
 func (p place) errorf(format string, args ...any) error {
-	err := fmt.Errorf(format, args...)
-	if p.file == "" {
+	return At(p.doc, p.path, fmt.Errorf(format, args...))
+}
+
+// At gives an error the file and line that wrote a part of doc, if there is a doc.
+func At(doc *renderers.Document, path []value.Value, err error) error {
+	if doc == nil {
 		return err
 	}
-	return fmt.Errorf("%s: %w", p, err)
+	file, line := doc.Origin(path...)
+	return &renderers.Error{File: file, Line: line, Err: err}
 }
 
 func (h *High) fail(at place, format string, args ...any) {

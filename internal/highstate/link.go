@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/guard"
 )
 
@@ -156,7 +157,7 @@ func (l *Low) unknown(c *Chunk, arg argument, ref reference) error {
 	}
 	what := fmt.Sprintf("unknown step %q", ref.target)
 	others := l.index.find(reference{byID, ref.target})
-	_, refusal := guard.Pattern(ref.target, Wildcards)
+	_, refusal := guard.Pattern(ref.target, glob.Meta)
 	switch {
 	case refusal != nil:
 		what += ": " + refusal.Error()

@@ -15,9 +15,6 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// Wildcards are the characters that make a name a glob.
-const Wildcards = "*?["
-
 // Loader reads SLS files.
 type Loader struct {
 	Renderer *renderers.Renderer
@@ -138,10 +135,7 @@ func (w *walk) load(ctx context.Context, env, sls string, src renderers.Source) 
 		return
 	}
 	w.Files = append(w.Files, File{src.Name, sls, doc.Text})
-	at := place{file: src.Path, doc: doc}
-	if at.file == "" {
-		at.file = src.Name
-	}
+	at := place{doc: doc}
 	data, isMap := doc.Value.(value.Map)
 	if !isMap && value.Truth(doc.Value) {
 		w.fail(at, "the file renders to %s, not to a map of ids", value.TypeName(doc.Value))
@@ -195,7 +189,7 @@ func resolveInclude(item value.Value, env, from string) (string, string, error) 
 	if err != nil {
 		return "", "", err
 	}
-	name, err := guard.Pattern(written, Wildcards)
+	name, err := guard.Pattern(written, glob.Meta)
 	if err != nil {
 		return "", "", err
 	}

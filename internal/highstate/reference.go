@@ -126,7 +126,7 @@ func (x *index) find(ref reference) []*Chunk {
 		t = &x.files
 	}
 	found := t.chunks[ref.target.Text()]
-	if pattern, err := guard.Pattern(ref.target, Wildcards); err == nil && glob.HasMeta(pattern) {
+	if pattern, err := guard.Pattern(ref.target, glob.Meta); err == nil && glob.HasMeta(pattern) {
 		found = t.glob(pattern)
 	}
 	found = slices.DeleteFunc(slices.Clone(found), func(c *Chunk) bool {
