@@ -96,7 +96,7 @@ func parse(path, text string) (Located, error) {
 	empty := Located{File: path, Line: func(...value.Value) int { return 0 }}
 	doc, err := saltyaml.Parse(value.Str(text))
 	if syntax, ok := errors.AsType[*saltyaml.Error](err); ok {
-		return empty, &Fault{path, syntax.Line, fmt.Errorf("%v", syntax.Cause)}
+		return empty, &Fault{path, syntax.Line, errors.New(syntax.Cause)}
 	}
 	if err != nil {
 		return empty, &Fault{File: path, Err: err}

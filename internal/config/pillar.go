@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -19,9 +20,11 @@ type Pillar struct {
 	MergeLists       bool          `setting:"pillar_merge_lists" help:"Join lists when merging, rather than replace them."`
 	IncludesOverride bool          `setting:"pillar_includes_override_sls" help:"Let an included pillar file win over the file that includes it."`
 	RaiseOnMissing   bool          `setting:"pillar_raise_on_missing" help:"Make pillar.get fail for a missing key without a default."`
+	SafeErrors       bool          `setting:"pillar_safe_render_error" default:"True" help:"Tell a minion only where its pillar failed. The cause, which may quote secrets, stays in the master's log."`
+	EnvFromSaltenv   bool          `setting:"pillarenv_from_saltenv" help:"Use a call's saltenv as its pillarenv, unless it names one."`
 	ExtPillar        []Located     `setting:"ext_pillar" help:"External sources of pillar, in order."`
 	ExtPillarFirst   bool          `setting:"ext_pillar_first" help:"Ask the external sources first, so that pillar files see their data and win over it."`
-	ExtPillarTimeout time.Duration `setting:"ext_pillar_timeout,positive" default:"120" help:"How long one external source may take."`
+	ExtPillarTimeout time.Duration `setting:"ext_pillar_timeout,positive" default:"120" help:"How long one external source, or one pillar file, may take."`
 	ExtPillarTTL     time.Duration `setting:"ext_pillar_ttl" default:"300" help:"How long a slow source's answer serves before it is asked again. 0 turns the cache off."`
 }
 
@@ -30,13 +33,21 @@ type Source struct {
 	Located
 	Kind string // "cmd_json", "cmd_yaml", "http_json" or "stack"
 
-	// Command is for cmd_json and cmd_yaml, and the next three are for http_json.
-	// In Command and URL, %s stands for the minion's id.
-	Command            value.String
-	URL                value.String
-	Username, Password string
+	// In Command and in HTTP's URL, %s stands for the minion's id.
+	Command value.String
+	HTTP    HTTPSource
+	Stacks  []Stack
+}
 
-	Stacks []Stack
+// HTTPSource holds the arguments of http_json, in Salt's order.
+type HTTPSource struct {
+	URL        value.String `setting:"url"`
+	WithGrains bool         `setting:"with_grains"`
+	Headers    value.Map    `setting:"header_dict"`
+	Auth       []string     `setting:"auth"`
+	Username   string       `setting:"username"`
+	Password   string       `setting:"password"`
+	Namespace  string       `setting:"namespace"`
 }
 
 // Stack lists PillarStack config files. With a Selector such as "grains:role",
@@ -73,52 +84,62 @@ func ParseSource(entry Located, dir string) (Source, error) {
 	return s, nil
 }
 
-// arguments names the arguments of a source, which Salt takes as a map, a list
-// or a single value. The first is required.
-func arguments(args value.Value, names ...string) (map[string]value.String, error) {
+// bind fills the struct that target points to from the arguments of a source,
+// which Salt takes as a map, a list or a single value.
+func bind(target any, args value.Value) error {
+	fields := reflect.ValueOf(target).Elem()
+	params := settingsOf(fields.Type())
 	named, ok := args.(value.Map)
 	if !ok {
-		texts, err := coerce.Texts(args)
-		if err != nil {
-			return nil, err
+		list, ok := args.(value.List)
+		if !ok {
+			list = value.NewList(args)
 		}
-		if len(texts) > len(names) {
-			return nil, fmt.Errorf("got %d arguments, want only %s", len(texts), strings.Join(names, ", "))
+		if list.Len() > len(params) {
+			return fmt.Errorf("got %d arguments, want at most %d", list.Len(), len(params))
 		}
-		for i, text := range texts {
-			named = named.With(names[i], text)
+		for i, v := range list.All() {
+			named = named.With(params[i].names[0], v)
 		}
 	}
-	texts := map[string]value.String{}
 	for key, v := range named.All() {
-		name := fmt.Sprint(key)
-		if !slices.Contains(names, name) {
-			return nil, fmt.Errorf("unknown argument %q; want %s", name, strings.Join(names, ", "))
+		i := slices.IndexFunc(params, func(s setting) bool { return s.names[0] == fmt.Sprint(key) })
+		if i < 0 {
+			return fmt.Errorf("unknown argument %s", value.JSON(key))
 		}
-		var err error
-		if texts[name], err = coerce.Text(v); err != nil && v != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+		if err := coerce.Into(fields.FieldByIndex(params[i].field.Index), v); err != nil && v != nil {
+			return fmt.Errorf("%v: %w", key, err)
 		}
 	}
-	if texts[names[0]].Len() == 0 {
-		return nil, fmt.Errorf("the %s is missing", names[0])
-	}
-	return texts, nil
+	return nil
 }
 
 func (s *Source) parseCommand(args value.Value) error {
-	named, err := arguments(args, "command")
-	s.Command = named["command"]
-	return err
+	var params struct {
+		Command value.String `setting:"command"`
+	}
+	if err := bind(&params, args); err != nil {
+		return err
+	}
+	if s.Command = params.Command; s.Command.Len() == 0 {
+		return errors.New("the command is missing")
+	}
+	return nil
 }
 
 func (s *Source) parseHTTP(args value.Value) error {
-	named, err := arguments(args, "url", "username", "password")
-	s.URL, s.Username, s.Password = named["url"], named["username"].Text(), named["password"].Text()
-	if url := s.URL.Text(); err == nil && !strings.HasPrefix(url, "http://") && !strings.HasPrefix(url, "https://") {
-		return fmt.Errorf("got %q, want an http:// or https:// URL", s.URL)
+	h := &s.HTTP
+	switch err := bind(h, args); {
+	case err != nil:
+		return err
+	case !strings.HasPrefix(h.URL.Text(), "http://") && !strings.HasPrefix(h.URL.Text(), "https://"):
+		return fmt.Errorf("url: got %q, want an http:// or https:// URL", h.URL)
+	case len(h.Auth) == 2:
+		h.Username, h.Password = h.Auth[0], h.Auth[1]
+	case len(h.Auth) != 0:
+		return errors.New("auth: want a user name and a password")
 	}
-	return err
+	return nil
 }
 
 func (s *Source) parseStack(args value.Value, dir string) error {
