@@ -42,11 +42,11 @@ type Link struct {
 	Nodes []int
 }
 
-func (n *Node) need(kind string, other *Node) {
+func (n *Node) need(kind string, others ...*Node) {
 	if n.needs == nil {
 		n.needs = map[string][]*Node{}
 	}
-	n.needs[kind] = append(n.needs[kind], other)
+	n.needs[kind] = append(n.needs[kind], others...)
 }
 
 // linker is one call of Link.
@@ -173,15 +173,13 @@ func (l *Low) unknown(c *Chunk, arg argument, ref reference) error {
 	return arg.at.errorf("step %q %s %s", c.ID, verb, what)
 }
 
-// addProbes gives each probe the requisites of its target, less the steps that wait for the probe.
+// addProbes gives each probe the requisites of its target.
 func (k *linker) addProbes() {
 	for target, probe := range k.probes {
 		probe.Fault = target.Fault
 		for kind, nodes := range target.needs {
-			for _, n := range nodes {
-				if kind != Prerequired && !slices.Contains(n.needs[Prereq], probe) {
-					probe.need(kind, n)
-				}
+			if kind != Prerequired {
+				probe.need(kind, nodes...)
 			}
 		}
 	}

@@ -45,11 +45,49 @@ func sequence(roots []*Node) ([]*Node, []error) {
 		}
 		next := top.rest[0]
 		top.rest = top.rest[1:]
-		switch {
-		case next.visit == unvisited:
+		switch next.visit {
+		case unvisited:
 			stack = append(stack, next.enter())
-		case next.visit == entered && len(circles) < maxCircles:
+		case entered:
+			if shorter := cutAtProbe(stack, next); shorter != nil {
+				stack = shorter
+				continue
+			}
 			circles = append(circles, circle(stack, next))
+			if top.forget(next); len(circles) == maxCircles {
+				return nil, circles
+			}
+		}
+	}
+}
+
+// cutAtProbe breaks the circle that next closes, if it leads through a probe. A
+// probe is judged after its target's requisites, but only those that do not
+// themselves wait for its answer. It returns the stack cut back to that probe, or nil.
+func cutAtProbe(stack []frame, next *Node) []frame {
+	needed := next
+	for i := len(stack) - 1; ; i-- {
+		f := &stack[i]
+		if f.node.Role == Probe && needed.Role == Main {
+			f.forget(needed)
+			for _, above := range stack[i+1:] {
+				above.node.visit = unvisited
+			}
+			return stack[:i+1]
+		}
+		if needed = f.node; needed == next {
+			return nil
+		}
+	}
+}
+
+// forget drops every tie from the frame's node to other.
+func (f *frame) forget(other *Node) {
+	isOther := func(n *Node) bool { return n == other }
+	f.rest = slices.DeleteFunc(f.rest, isOther)
+	for kind, nodes := range f.node.needs {
+		if f.node.needs[kind] = slices.DeleteFunc(nodes, isOther); len(f.node.needs[kind]) == 0 {
+			delete(f.node.needs, kind)
 		}
 	}
 }

@@ -102,10 +102,10 @@ func (f *family) prepare(ctx context.Context, parent *orchestrate.Call, o option
 
 func (f *family) setPillar(ctx context.Context, call *orchestrate.Call, o options) (err error) {
 	if o.Pillarenv != "" && o.Pillarenv != setting(call, "pillarenv") {
-		if f.pillars == nil {
+		if f.fetch == nil {
 			return fmt.Errorf("pillarenv %q: there is no other pillar here", o.Pillarenv)
 		}
-		if call.Pillar, err = f.pillars.Pillar(ctx, o.Pillarenv); err != nil {
+		if call.Pillar, err = f.fetch(ctx, call, o.Pillarenv); err != nil {
 			return fmt.Errorf("pillarenv %q: %w", o.Pillarenv, err)
 		}
 		call.Opts = call.Opts.With("pillarenv", value.Str(o.Pillarenv))

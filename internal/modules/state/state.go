@@ -13,20 +13,18 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// Pillars supplies this host's pillar in a pillarenv other than its usual one.
-type Pillars interface {
-	Pillar(ctx context.Context, pillarenv string) (value.Map, error)
-}
+// FetchPillar returns this host's pillar in a pillarenv other than its usual one.
+type FetchPillar = func(ctx context.Context, call *orchestrate.Call, pillarenv string) (value.Map, error)
 
 type family struct {
-	pillars Pillars
-	turn    chan struct{} // holds a token while a state run is under way
+	fetch FetchPillar
+	turn  chan struct{} // holds a token while a state run is under way
 }
 
-// Functions returns the state modules, which share one queue. If pillars is nil,
+// Functions returns the state modules, which share one queue. If fetch is nil,
 // a run cannot choose its pillarenv.
-func Functions(pillars Pillars) []orchestrate.Function {
-	f := &family{pillars: pillars, turn: make(chan struct{}, 1)}
+func Functions(fetch FetchPillar) []orchestrate.Function {
+	f := &family{fetch: fetch, turn: make(chan struct{}, 1)}
 	runs := func(name, help string) orchestrate.About {
 		return orchestrate.About{
 			Kind: orchestrate.Module, Name: "state." + name, Help: help,
