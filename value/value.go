@@ -7,7 +7,9 @@
 package value
 
 import (
+	"math"
 	"math/big"
+	"slices"
 )
 
 // Value is a [Bool], [Int], [BigInt], [Float], [String], [List] or [Map].
@@ -160,4 +162,25 @@ func MapStrings(v Value, f func(String) String) Value {
 		return b.Map()
 	}
 	return v
+}
+
+// Identical is stricter than [Equal]: types, the order of keys and marks must agree too.
+func Identical(a, b Value) bool {
+	switch a := a.(type) {
+	case List:
+		b, ok := b.(List)
+		return ok && slices.EqualFunc(a.items, b.items, Identical)
+	case Map:
+		b, ok := b.(Map)
+		return ok && (a.t == b.t || a.Len() == b.Len() && slices.EqualFunc(a.t.entries, b.t.entries, func(x, y entry) bool {
+			return Identical(x.key, y.key) && Identical(x.value, y.value)
+		}))
+	case BigInt:
+		b, ok := b.(BigInt)
+		return ok && Equal(a, b)
+	case Float:
+		b, ok := b.(Float)
+		return ok && math.Float64bits(float64(a)) == math.Float64bits(float64(b))
+	}
+	return a == b
 }

@@ -1,0 +1,84 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/natron/natron/internal/history"
+	"github.com/natron/natron/internal/ingest"
+	"github.com/natron/natron/reactor"
+)
+
+func (s *server) hook(w http.ResponseWriter, r *http.Request) error {
+	return s.store(w, r, func(body string) (reactor.Event, error) { return ingest.Webhook(r, r.PathValue("path"), body) })
+}
+
+func (s *server) emit(w http.ResponseWriter, r *http.Request) error {
+	return s.store(w, r, func(body string) (reactor.Event, error) { return ingest.Envelope(body, "api") })
+}
+
+func (s *server) store(w http.ResponseWriter, r *http.Request, parse func(body string) (reactor.Event, error)) error {
+	body, err := readBody(w, r)
+	if err != nil {
+		return err
+	}
+	event, err := parse(body)
+	if err != nil {
+		return badRequest(err)
+	}
+	id, err := s.Driver.Emit(r.Context(), event)
+	if err != nil {
+		return statusError{http.StatusServiceUnavailable, err}
+	}
+	return reply(w, Created{id, true})
+}
+
+func (s *server) listEvents(w http.ResponseWriter, r *http.Request) error {
+	p, err := readPage(r)
+	if err != nil {
+		return err
+	}
+	found, err := s.Driver.History().Events(r.Context(), history.EventFilter{Tag: r.URL.Query().Get("tag"), Since: p.since, Before: p.before, Limit: p.limit})
+	if err != nil {
+		return err
+	}
+	events := make([]Event, len(found))
+	for i, e := range found {
+		events[i] = eventOf(e)
+	}
+	return reply(w, events)
+}
+
+func (s *server) streamEvents(w http.ResponseWriter, r *http.Request) error {
+	after, err := s.Driver.History().After(r.Context(), cmp.Or(r.Header.Get("Last-Event-ID"), r.URL.Query().Get("after")))
+	if err != nil {
+		return err
+	}
+	out, err := openStream(w)
+	if err == nil {
+		err = s.Driver.History().FollowEvents(r.Context(), after, r.URL.Query().Get("tag"), func(e *reactor.Event) error {
+			return out.send("event", e.ID, eventOf(e))
+		})
+	}
+	return out.end(err)
+}
+
+func (s *server) showEvent(w http.ResponseWriter, r *http.Request) error {
+	find := s.Driver.History().Event
+	if r.URL.Query().Has("decided") {
+		find = s.Driver.History().Decided
+	}
+	e, err := find(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	detail := EventDetail{Event: eventOf(e.Event), Decided: e.Decided, Reactions: make([]Reaction, len(e.Reactions))}
+	for i, reaction := range e.Reactions {
+		detail.Reactions[i] = Reaction(reaction)
+	}
+	return reply(w, detail)
+}
+
+func eventOf(e *reactor.Event) Event {
+	return Event{ID: e.ID, Tag: e.Tag, Time: e.Time, Source: e.Source, Run: e.Cause.Run, Data: e.Data}
+}

@@ -1,0 +1,160 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/internal/driver"
+	"github.com/natron/natron/internal/history"
+	"github.com/natron/natron/internal/ingest"
+	"github.com/natron/natron/internal/journal"
+)
+
+const (
+	bodyTimeout     = 30 * time.Second
+	defaultPageSize = 100
+	// MaxPageSize is the most that one request lists.
+	MaxPageSize = 1000
+)
+
+// statusError is an error that knows its HTTP status.
+type statusError struct {
+	status int
+	error
+}
+
+func statusf(status int, format string, args ...any) error {
+	return statusError{status, fmt.Errorf(format, args...)}
+}
+
+func badRequest(err error) error { return statusError{http.StatusBadRequest, err} }
+
+func statusOf(err error) int {
+	if known, ok := errors.AsType[statusError](err); ok {
+		return known.status
+	}
+	switch {
+	case errors.Is(err, history.ErrNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, driver.ErrEnded):
+		return http.StatusConflict
+	case errors.Is(err, journal.ErrOverloaded), errors.Is(err, journal.ErrStopped), errors.Is(err, context.Canceled):
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+func reply(w http.ResponseWriter, body any) error { return replyWith(w, http.StatusOK, body) }
+
+func replyWith(w http.ResponseWriter, status int, body any) error {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(data, '\n')) // the caller has gone
+	return nil
+}
+
+// readBody refuses a body that is too large or too slow.
+func readBody(w http.ResponseWriter, r *http.Request) (string, error) {
+	if r.ContentLength > ingest.MaxBody {
+		return "", errTooLarge
+	}
+	conn := http.NewResponseController(w)
+	_ = conn.SetReadDeadline(time.Now().Add(bodyTimeout)) // every listener of ours supports it
+	var body strings.Builder
+	// The length is only a claim, so it buys little memory in advance.
+	buffer := make([]byte, min(max(r.ContentLength+1, 512), 32<<10))
+	_, err := io.CopyBuffer(&body, http.MaxBytesReader(w, r.Body, ingest.MaxBody), buffer)
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		return "", errTooLarge
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return "", statusf(http.StatusRequestTimeout, "the body did not arrive within %s", bodyTimeout)
+	case err != nil:
+		return "", badRequest(fmt.Errorf("read the body: %w", err))
+	}
+	_ = conn.SetReadDeadline(time.Time{})
+	return body.String(), nil
+}
+
+var errTooLarge = statusf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", ingest.MaxBody>>20)
+
+func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
+	body, err := readBody(w, r)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(strings.NewReader(strings.TrimPrefix(body, "\ufeff")))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(into); err != nil {
+		return badRequest(fmt.Errorf("the JSON is refused: %w", err))
+	}
+	return nil
+}
+
+// page is the query parameters that every list takes.
+type page struct {
+	since  time.Time
+	before string
+	limit  int
+}
+
+func readPage(r *http.Request) (p page, err error) {
+	query := r.URL.Query()
+	p.before = query.Get("before")
+	if since := query.Get("since"); since != "" {
+		if p.since, err = time.Parse(time.RFC3339Nano, since); err != nil {
+			return p, statusf(http.StatusBadRequest, "since is %q, and must be a time such as 2030-01-02T15:04:05Z", since)
+		}
+	}
+	limit := cmp.Or(query.Get("limit"), strconv.Itoa(defaultPageSize))
+	if p.limit, err = strconv.Atoi(limit); err != nil || p.limit < 1 || p.limit > MaxPageSize {
+		return p, statusf(http.StatusBadRequest, "limit is %q, and must be a number from 1 to %d", limit, MaxPageSize)
+	}
+	return p, nil
+}
+
+// stream writes server-sent events.
+type stream struct{ w http.ResponseWriter }
+
+func openStream(w http.ResponseWriter) (stream, error) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(http.StatusOK)
+	return stream{w}, http.NewResponseController(w).Flush()
+}
+
+func (s stream) send(kind, id string, body any) error {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	if id != "" {
+		id = "id: " + id + "\n"
+	}
+	if _, err := fmt.Fprintf(s.w, "%sevent: %s\ndata: %s\n\n", id, kind, data); err != nil {
+		return err
+	}
+	return http.NewResponseController(s.w).Flush()
+}
+
+// end reports an error in the stream itself, as the status has been sent. A stop
+// of the master just ends the stream, and the client resumes it.
+func (s stream) end(err error) error {
+	if err != nil && statusOf(err) != http.StatusServiceUnavailable {
+		_ = s.send("error", "", Problem{err.Error()}) // it may be the connection that failed
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/history"
+	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/orchestrate"
+)
+
+func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
+	var in Request
+	if err := readJSON(w, r, &in); err != nil {
+		return err
+	}
+	request := orchestrate.Request{Kind: cmp.Or(in.Kind, orchestrate.Runner), Fun: in.Fun, Args: in.Args, Kwargs: in.Kwargs}
+	switch {
+	case request.Kind != orchestrate.Runner && request.Kind != orchestrate.Wheel:
+		return statusf(http.StatusBadRequest, "kind is %q, and must be runner or wheel", in.Kind)
+	case request.Fun == "":
+		return statusf(http.StatusBadRequest, "fun must name a function, such as state.orchestrate")
+	}
+	id, err := s.Driver.Submit(r.Context(), request, s.Owner)
+	if err != nil {
+		return err
+	}
+	return reply(w, Created{id, true})
+}
+
+func (s *server) cancel(w http.ResponseWriter, r *http.Request) error {
+	if err := s.Driver.Cancel(r.Context(), r.PathValue("id"), "cancelled by "+s.Owner); err != nil {
+		return err
+	}
+	return s.showRun(w, r)
+}
+
+func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
+	p, err := readPage(r)
+	if err != nil {
+		return err
+	}
+	status := orchestrate.Status(r.URL.Query().Get("status"))
+	if statuses := []string{"queued", "running", "waiting", "succeeded", "failed", "cancelled"}; status != "" && !slices.Contains(statuses, string(status)) {
+		return statusf(http.StatusBadRequest, "status is %q, and must be one of %s", status, strings.Join(statuses, ", "))
+	}
+	found, err := s.Driver.History().Runs(r.Context(), history.RunFilter{
+		Status: status, Rule: r.URL.Query().Get("rule"), Since: p.since, Before: p.before, Limit: p.limit,
+	})
+	if err != nil {
+		return err
+	}
+	runs := make([]RunSummary, len(found))
+	for i, summary := range found {
+		runs[i] = summaryOf(summary)
+	}
+	return reply(w, runs)
+}
+
+func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
+	run, err := s.Driver.History().Lookup(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return reply(w, s.runOf(run))
+}
+
+// streamRun sends a "step" each time a step begins to wait or finishes, from the
+// run's start, and last an "end" with the whole run.
+func (s *server) streamRun(w http.ResponseWriter, r *http.Request) error {
+	var out stream
+	run, err := s.Driver.History().Follow(r.Context(), r.PathValue("id"), func(run *history.Run, record core.Record) (err error) {
+		if record.Opened != nil {
+			out, err = openStream(w)
+		}
+		if record.Stepped == nil {
+			return err
+		}
+		for _, e := range record.Stepped.Effects {
+			if err == nil && (e.Kind == orchestrate.Finished || e.Kind == orchestrate.Waiting) {
+				err = out.send("step", "", stepOf(run.Machine, e.Step))
+			}
+		}
+		return err
+	})
+	if out.w == nil {
+		return err
+	}
+	if err == nil {
+		err = out.send("end", "", s.runOf(run))
+	}
+	return out.end(err)
+}
+
+func summaryOf(s history.Summary) RunSummary {
+	return RunSummary{s.ID, s.Status, s.Name, s.Rule, s.Event, s.Parent, s.User, s.Start, s.End}
+}
+
+func (s *server) runOf(run *history.Run) Run {
+	r := run.Opened.Request
+	out := Run{RunSummary: summaryOf(run.Summary), Request: Request{r.Kind, r.Fun, r.Args, r.Kwargs}, Errors: run.Errors, Steps: []Step{}}
+	if run.Status.Ended() {
+		out.Return = Any{s.Driver.Outcome(run).Return}
+	}
+	if run.Machine == nil {
+		return out
+	}
+	context := run.Machine.Context()
+	out.Env, out.Test, out.Pillar = context.Env, context.Test, context.Pillar
+	for _, source := range run.Machine.Plan().Sources {
+		out.Sources = append(out.Sources, Source(source))
+	}
+	for i, state := range run.Machine.Steps() {
+		if !state.Hidden {
+			out.Steps = append(out.Steps, stepOf(run.Machine, i))
+		}
+	}
+	return out
+}
+
+func stepOf(run *orchestrate.Run, i int) Step {
+	step, state := run.Plan().Steps[i], run.Step(i)
+	out := Step{ID: step.ID, Fun: step.Fun, Name: step.Name, Phase: state.Phase}
+	switch {
+	case state.Phase == orchestrate.PhaseWaiting:
+		out.Awaits = awaits(state)
+	case state.Phase == orchestrate.PhaseFinished && step.Kind == orchestrate.State:
+		out.Key, out.Result = saltfmt.State(run, i)
+	}
+	return out
+}
+
+func awaits(state orchestrate.StepState) string {
+	var what []string
+	for _, request := range state.Await.Runs {
+		what = append(what, "a run of "+saltfmt.Describe(request))
+	}
+	if state.Await.For > 0 {
+		what = append(what, fmt.Sprint("until ", state.Since.Add(state.Await.For).Format(time.RFC3339)))
+	}
+	return strings.Join(what, ", ")
+}

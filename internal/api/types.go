@@ -1,0 +1,119 @@
+package api
+
+import (
+	"time"
+
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+// Any is a value of any type, in JSON.
+type Any struct{ value.Value }
+
+// MarshalJSON implements [encoding/json.Marshaler]. Secrets are masked.
+func (a Any) MarshalJSON() ([]byte, error) { return value.JSON(a.Value), nil }
+
+// UnmarshalJSON implements [encoding/json.Unmarshaler].
+func (a *Any) UnmarshalJSON(data []byte) (err error) {
+	a.Value, err = value.ParseJSON(string(data), 0)
+	return err
+}
+
+// Problem is the body of every answer that is not a success.
+type Problem struct {
+	Error string `json:"error"`
+}
+
+// Created answers a request that made an event or a run.
+type Created struct {
+	ID string `json:"id"`
+	// Success is for senders written against Salt's webhook.
+	Success bool `json:"success"`
+}
+
+// Event is an event.
+type Event struct {
+	ID     string    `json:"id"`
+	Tag    string    `json:"tag"`
+	Time   time.Time `json:"time"`
+	Source string    `json:"source"`
+	// Run is the run that sent the event, if one did.
+	Run  string    `json:"run,omitempty"`
+	Data value.Map `json:"data"`
+}
+
+// EventDetail is an event with what the rules made of it.
+type EventDetail struct {
+	Event
+	// Decided is false until every rule has had its say.
+	Decided   bool       `json:"decided"`
+	Reactions []Reaction `json:"reactions"`
+}
+
+// Reaction is what one rule, or one of its files, made of an event.
+type Reaction struct {
+	Rule string `json:"rule"`
+	File string `json:"file,omitempty"`
+	// Outcome is empty while the file is being rendered.
+	Outcome reactor.Outcome `json:"outcome"`
+	Detail  string          `json:"detail,omitempty"`
+	Runs    []string        `json:"runs,omitempty"`
+}
+
+// Request asks for a run.
+type Request struct {
+	// Kind is "runner" unless given.
+	Kind   orchestrate.Kind `json:"kind,omitempty"`
+	Fun    string           `json:"fun"`
+	Args   value.List       `json:"args,omitzero"`
+	Kwargs value.Map        `json:"kwargs,omitzero"`
+}
+
+// RunSummary is a run in a list.
+type RunSummary struct {
+	ID     string             `json:"id"`
+	Status orchestrate.Status `json:"status"`
+	// Name is the run's runbooks, or else its function.
+	Name    string    `json:"name"`
+	Rule    string    `json:"rule"`
+	Event   string    `json:"event"`
+	Parent  string    `json:"parent,omitempty"`
+	User    string    `json:"user,omitempty"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Run is a run in full.
+type Run struct {
+	RunSummary
+	Request Request `json:"request"`
+	// Errors say why the run ended without its steps deciding so.
+	Errors  []string  `json:"errors,omitempty"`
+	Env     string    `json:"saltenv,omitempty"`
+	Test    bool      `json:"test,omitempty"`
+	Pillar  value.Map `json:"pillar"`
+	Sources []Source  `json:"rendered,omitempty"`
+	Steps   []Step    `json:"steps"`
+	// Return is what Salt would have returned. It is set once the run has ended.
+	Return Any `json:"return,omitzero"`
+}
+
+// Source is an SLS file as its templates left it.
+type Source struct {
+	Name string       `json:"name"`
+	Text value.String `json:"text"`
+}
+
+// Step is one step of a run.
+type Step struct {
+	ID    string            `json:"id"`
+	Fun   string            `json:"fun"`
+	Name  value.String      `json:"name"`
+	Phase orchestrate.Phase `json:"phase"`
+	// Awaits says what a waiting step waits for.
+	Awaits string `json:"awaits,omitempty"`
+	// Key and Result are a finished state's entry in Salt's result.
+	Key    value.String `json:"key,omitzero"`
+	Result value.Map    `json:"result,omitzero"`
+}

@@ -1,0 +1,138 @@
+// Package bus runs the embedded NATS server, and says who may do what on it.
+package bus
+
+import (
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
+	"github.com/natron/natron/internal/lockfile"
+)
+
+const (
+	// A connection that answers no ping is dropped within 3 intervals.
+	pingInterval = 8 * time.Second
+	startTimeout = 5 * time.Minute // after a crash, JetStream checks its files
+)
+
+// Config is what the server needs.
+type Config struct {
+	// Dir is where JetStream keeps its files.
+	Dir string
+	// Listen, if set, opens the server to the network.
+	Listen *Listen
+	Logger *slog.Logger
+}
+
+// Listen is the server's side that faces the network.
+type Listen struct {
+	Host string
+	// Port 0 picks a free one.
+	Port int
+	TLS  *tls.Config
+	// Admit says what a client may do, or that it may not connect.
+	Admit func(Login) (Grant, bool)
+}
+
+// Server is a running NATS server with JetStream.
+type Server struct {
+	nats *server.Server
+	// Conn is the owner's connection. It is in-process, and may do anything.
+	Conn   *nats.Conn
+	unlock func() error
+}
+
+// Start starts a server. Every write to a stream is synced before it is acknowledged.
+func Start(config Config) (*Server, error) {
+	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	unlock, err := lockfile.Lock(filepath.Join(config.Dir, "lock"))
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{unlock: unlock}
+	if err := s.start(config); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) start(config Config) (err error) {
+	gate := &gate{owner: rand.Text()}
+	options := &server.Options{
+		ServerName: "natron", NoSigs: true, DontListen: true,
+		JetStream: true, StoreDir: config.Dir, SyncAlways: true, DisableJetStreamBanner: true,
+		CustomClientAuthentication: gate, AlwaysEnableNonce: true, PingInterval: pingInterval, MaxPingsOut: 2,
+	}
+	if l := config.Listen; l != nil {
+		gate.admit = l.Admit
+		options.DontListen, options.Host, options.Port = false, l.Host, l.Port
+		options.TLSConfig, options.TLS, options.TLSTimeout, options.AuthTimeout = l.TLS, true, 10, 15
+		if l.Port == 0 {
+			options.Port = server.RANDOM_PORT
+		}
+	}
+	if s.nats, err = server.NewServer(options); err != nil {
+		return err
+	}
+	log := &logger{to: config.Logger, fatal: make(chan error, 1)}
+	s.nats.SetLoggerV2(log, false, false, false)
+	s.nats.Start()
+	select {
+	case err := <-log.fatal:
+		return err
+	default:
+	}
+	if !s.nats.ReadyForConnections(startTimeout) {
+		return errors.New("the embedded NATS server did not start")
+	}
+	s.Conn, err = nats.Connect("", nats.InProcessServer(s.nats), nats.Token(gate.owner), nats.CustomInboxPrefix("_NATRON"),
+		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { config.Logger.Warn("bus: " + err.Error()) }))
+	return err
+}
+
+// Addr returns the address that the server listens on.
+func (s *Server) Addr() net.Addr { return s.nats.Addr() }
+
+// Close stops the server, and returns when it has stopped.
+func (s *Server) Close() error {
+	if s.Conn != nil {
+		s.Conn.Close()
+	}
+	if s.nats != nil {
+		s.nats.Shutdown()
+		s.nats.WaitForShutdown()
+	}
+	return s.unlock()
+}
+
+// logger passes the server's messages on. Most of its errors are about some
+// client's behaviour, and not about the master's health.
+type logger struct {
+	to    *slog.Logger
+	fatal chan error
+}
+
+func (l *logger) Noticef(format string, v ...any) { l.to.Debug("bus: " + fmt.Sprintf(format, v...)) }
+func (l *logger) Warnf(format string, v ...any)   { l.to.Warn("bus: " + fmt.Sprintf(format, v...)) }
+func (l *logger) Errorf(format string, v ...any)  { l.to.Info("bus: " + fmt.Sprintf(format, v...)) }
+func (l *logger) Debugf(string, ...any)           {}
+func (l *logger) Tracef(string, ...any)           {}
+
+func (l *logger) Fatalf(format string, v ...any) {
+	select {
+	case l.fatal <- fmt.Errorf("the embedded NATS server: "+format, v...):
+	default:
+	}
+}

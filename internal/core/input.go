@@ -1,0 +1,121 @@
+package core
+
+import (
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+// Input is something that happened, for [Partition.Decide]. One that comes twice
+// or too late is ignored.
+type Input interface{ decide(*decision) }
+
+// Recovered comes once, after the log has been applied, and takes up the work
+// that was under way.
+type Recovered struct {
+	// Head is the log's last sequence number.
+	Head uint64
+}
+
+// Arrived brings the next event of the log, with what the rules make of it.
+type Arrived struct {
+	At      Position
+	Event   *reactor.Event
+	Matches []reactor.Match
+}
+
+// Rendered answers [Render]. A file may give both requests and errors.
+type Rendered struct {
+	Reaction Reaction
+	Requests []orchestrate.Request
+	Emitted  []Emission
+	Errors   []string
+}
+
+// Submitted asks for a run. Its id is in the [Opened] record that follows.
+type Submitted struct {
+	Request orchestrate.Request
+	User    string
+}
+
+// Compiled answers [Compile]. With Errors, the run fails.
+type Compiled struct {
+	Planned Planned
+	Base    Base
+	Emitted []Emission
+	Errors  []string
+}
+
+// Returned answers [Perform].
+type Returned struct {
+	Run     string
+	Step    int
+	Result  orchestrate.Result
+	Emitted []Emission
+}
+
+// Emission is an event that a template or a step sent. It is committed with their result.
+type Emission struct {
+	Tag  string
+	Data value.Map
+}
+
+// Cancelled asks to end a run, with the runs that it started.
+type Cancelled struct {
+	Run    string
+	Reason string
+}
+
+// Tick fires the timers that are due. See [Partition.Deadline].
+type Tick struct{}
+
+// Draining stops further steps from starting, ahead of an orderly stop.
+type Draining struct{}
+
+// Effect is something for the driver to do.
+type Effect interface {
+	// Early reports whether it may be done before the records that came with it
+	// are durable.
+	Early() bool
+}
+
+// Render asks for a reaction file to be rendered.
+type Render struct {
+	Reaction Reaction
+	Match    reactor.Match
+	Event    value.Map
+	careful  bool
+}
+
+// Compile asks for a run's plan.
+type Compile struct {
+	Run     string
+	Request orchestrate.Request
+	Event   value.Map
+	careful bool
+}
+
+// Perform asks for a step to be performed.
+type Perform struct {
+	Run  string
+	Step int
+	Task orchestrate.Task
+}
+
+// Abort asks for a step under way to be stopped. Its result is no longer wanted.
+type Abort struct {
+	Run  string
+	Step int
+}
+
+// Early implements [Effect]. Rendering may be repeated, so it need not wait.
+func (e Render) Early() bool { return !e.careful }
+
+// Early implements [Effect]. Rendering may be repeated, so it need not wait.
+func (e Compile) Early() bool { return !e.careful }
+
+// Early implements [Effect]. After a crash the log must show that the step began.
+func (Perform) Early() bool { return false }
+
+// Early implements [Effect]. It must not overtake the step's [Perform].
+func (Abort) Early() bool { return false }

@@ -1,0 +1,89 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/natron/natron/orchestrate"
+)
+
+type stepRef struct {
+	run  string
+	step int
+}
+
+// advance gives a run an input, and acts on what follows.
+func (d *decision) advance(r *run, in orchestrate.Input) {
+	effects := r.machine.Advance(d.now, in)
+	if len(effects) == 0 {
+		return
+	}
+	record := Record{Stepped: &Stepped{r.Run, effects, r.machine.Status()}}
+	d.records = append(d.records, record)
+	for _, ended := range d.track(r, record) {
+		d.abandon(ended)
+	}
+	for _, e := range effects {
+		switch e.Kind {
+		case orchestrate.Ready:
+			d.queue = append(d.queue, stepRef{r.Run, e.Step})
+		case orchestrate.Started:
+			d.do(Perform{r.Run, e.Step, r.machine.Task(e.Step)})
+		case orchestrate.Waiting:
+			d.begin(r, e.Step)
+		case orchestrate.Ended:
+			d.close(r, e.Status)
+		}
+	}
+}
+
+// track brings workers and waits into line with effects that the run's machine
+// has applied. It returns the waits that have ended.
+func (p *Partition) track(r *run, record Record) (ended []*wait) {
+	r.records = append(r.records, record)
+	for _, e := range record.Stepped.Effects {
+		if e.Kind == orchestrate.Ended || e.Step >= len(r.machine.Plan().Steps) {
+			continue
+		}
+		state := r.machine.Step(e.Step)
+		switch held := slices.Index(r.started, e.Step); {
+		case held < 0 && state.Phase == orchestrate.PhaseStarted:
+			r.started = append(r.started, e.Step)
+			p.busy++
+		case held >= 0 && state.Phase != orchestrate.PhaseStarted:
+			r.started = slices.Delete(r.started, held, held+1)
+			p.busy--
+		}
+		switch w := r.waits[e.Step]; {
+		case w == nil && state.Phase == orchestrate.PhaseWaiting:
+			p.addWait(r, e.Step, state)
+		case w != nil && state.Phase != orchestrate.PhaseWaiting:
+			p.dropWait(r, e.Step)
+			ended = append(ended, w)
+		}
+		if e.Kind == orchestrate.Finished || e.Kind == orchestrate.Waiting {
+			delete(p.attempts, work{run: r.Run})
+		}
+	}
+	return ended
+}
+
+// grantWorkers starts queued steps in turn. A step is journaled as started only
+// once it has a worker, so a crash interrupts no step that was merely queued.
+func (d *decision) grantWorkers() {
+	for len(d.queue) > 0 && d.busy < d.config.MaxSteps && !d.draining {
+		next := d.queue[0]
+		d.queue = d.queue[1:]
+		if r := d.runs[next.run]; r != nil {
+			d.advance(r, orchestrate.Input{Kind: orchestrate.Begin, Step: next.step})
+		}
+	}
+}
+
+func (in Returned) decide(d *decision) {
+	if r := d.runs[in.Run]; r != nil && slices.Contains(r.started, in.Step) {
+		d.emit(r.cause(), in.Emitted...)
+		d.advance(r, orchestrate.Input{Kind: orchestrate.Returned, Step: in.Step, Result: in.Result})
+	}
+}
+
+func (Draining) decide(d *decision) { d.draining = true }

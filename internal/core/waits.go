@@ -1,0 +1,126 @@
+package core
+
+import (
+	"container/heap"
+	"slices"
+	"time"
+
+	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/value"
+)
+
+// wait is a step that awaits something. It is data, and holds no goroutine.
+type wait struct {
+	*orchestrate.Await
+	stepRef
+	children []orchestrate.Outcome // one for each of Runs; without a status until it ends
+	deadline time.Time
+	place    int // in the heap of timers, or -1
+}
+
+func (p *Partition) addWait(r *run, step int, state orchestrate.StepState) {
+	w := &wait{Await: state.Await, stepRef: stepRef{r.Run, step}, place: -1}
+	w.children = make([]orchestrate.Outcome, len(w.Runs))
+	// A wait for nothing at all is over at once, rather than never.
+	if w.For > 0 || len(w.Runs) == 0 {
+		w.deadline = state.Since.Add(w.For)
+		heap.Push(&p.timers, w)
+	}
+	if r.waits == nil {
+		r.waits = map[int]*wait{}
+	}
+	r.waits[step] = w
+}
+
+func (p *Partition) dropWait(r *run, step int) {
+	if w := r.waits[step]; w.place >= 0 {
+		heap.Remove(&p.timers, w.place)
+	}
+	delete(r.waits, step)
+}
+
+// begin starts what a step has begun to wait for.
+func (d *decision) begin(r *run, step int) {
+	for slot, request := range r.waits[step].Runs {
+		parent, cause := Parent{r.Run, step, slot}, r.cause()
+		cause.Path = append(slices.Clip(cause.Path), saltfmt.Describe(request))
+		if err := d.admit(cause); err != nil {
+			d.settle(parent, orchestrate.Outcome{Status: orchestrate.StatusFailed, Return: value.Str("not started: " + err.Error())})
+			continue
+		}
+		d.open(Opened{Request: request, Cause: cause, Rule: r.Rule, Parent: &parent, User: r.User, Trusted: r.Trusted})
+	}
+}
+
+// settle gives a step the outcome of one of its children.
+func (d *decision) settle(parent Parent, outcome orchestrate.Outcome) {
+	r := d.runs[parent.Run]
+	if r == nil || r.waits[parent.Step] == nil {
+		return
+	}
+	w := r.waits[parent.Step]
+	w.children[parent.Slot] = outcome
+	if slices.ContainsFunc(w.children, func(o orchestrate.Outcome) bool { return !o.Status.Ended() }) {
+		d.record(Record{Settled: &Settled{parent, outcome}})
+		return
+	}
+	d.wake(w, false)
+}
+
+func (p *Partition) applySettled(record Record) {
+	parent := record.Settled.Parent
+	r := p.runs[parent.Run]
+	r.waits[parent.Step].children[parent.Slot] = record.Settled.Outcome
+	r.records = append(r.records, record)
+}
+
+func (d *decision) wake(w *wait, expired bool) {
+	wake := &orchestrate.Wake{Memo: w.Memo, Runs: slices.Clone(w.children), Expired: expired}
+	d.advance(d.runs[w.run], orchestrate.Input{Kind: orchestrate.Woken, Step: w.step, Wake: wake})
+}
+
+// abandon stops whatever a wait that has ended still had under way.
+func (d *decision) abandon(w *wait) {
+	for _, child := range w.children {
+		Cancelled{child.Run, "cancelled, as run " + w.run + " no longer waits for it"}.decide(d)
+	}
+}
+
+// Deadline returns when the next [Tick] is due, and whether one is.
+func (p *Partition) Deadline() (time.Time, bool) {
+	if len(p.timers) == 0 {
+		return time.Time{}, false
+	}
+	return p.timers[0].deadline, true
+}
+
+func (Tick) decide(d *decision) {
+	for len(d.timers) > 0 && !d.timers[0].deadline.After(d.now) {
+		d.wake(heap.Pop(&d.timers).(*wait), true)
+	}
+}
+
+// timers is a heap of waits, the soonest first.
+type timers []*wait
+
+func (t timers) Len() int           { return len(t) }
+func (t timers) Less(i, j int) bool { return t[i].deadline.Before(t[j].deadline) }
+
+func (t timers) Swap(i, j int) {
+	t[i], t[j] = t[j], t[i]
+	t[i].place, t[j].place = i, j
+}
+
+func (t *timers) Push(x any) {
+	w := x.(*wait)
+	w.place = len(*t)
+	*t = append(*t, w)
+}
+
+func (t *timers) Pop() any {
+	last := len(*t) - 1
+	w := (*t)[last]
+	w.place, (*t)[last], *t = -1, nil, (*t)[:last]
+	return w
+}

@@ -1,0 +1,164 @@
+// Package driver drives a partition against the log: it feeds it events, commits
+// what it decides, and carries out its effects.
+//
+// One goroutine, the loop, owns the partition. The others reach it through channels:
+//
+//	log -> feed (match rules) -> loop -> committer -> log
+//	                             loop <-> workers (render, compile, perform)
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/history"
+	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/tree"
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+// Config is what a driver works with.
+type Config struct {
+	// Conn leads to a NATS server with JetStream.
+	Conn *nats.Conn
+	// Dir holds the history index. KeyFile holds the key that seals secrets.
+	Dir, KeyFile string
+	// ID is the master's id.
+	ID    string
+	Rules *reactor.Rules
+	Host  *orchestrate.Host
+	// Tree is where reaction files are found.
+	Tree         *tree.Tree
+	Opts, Grains value.Map
+	// Pillar returns the master's own pillar, which each run's is laid over. It may be nil.
+	Pillar   func(ctx context.Context, pillarenv string) (value.Map, error)
+	MaxSteps int
+	Logger   *slog.Logger
+}
+
+// Driver is safe for concurrent use.
+type Driver struct {
+	config  Config
+	log     *journal.Log
+	intake  *journal.Intake
+	history *history.History
+	loop    *loop
+	load    atomic.Pointer[core.Load]
+}
+
+// Open opens the log and recovers the partition. Nothing moves until [Driver.Run].
+func Open(ctx context.Context, config Config) (*Driver, error) {
+	key, err := seal.Open(config.KeyFile)
+	if err != nil {
+		return nil, err
+	}
+	log, err := journal.Open(ctx, config.Conn, key)
+	if err != nil {
+		return nil, err
+	}
+	partition := core.New(core.Config{Master: config.ID, MaxSteps: config.MaxSteps, Repeatable: config.Host.Repeatable})
+	writer, err := log.Recover(ctx, config.Logger, partition.Apply)
+	if err != nil {
+		return nil, fmt.Errorf("recover from the log, with the key in %s: %w", config.KeyFile, err)
+	}
+	index, err := history.Open(log, filepath.Join(config.Dir, "history.db"), config.Logger)
+	if err != nil {
+		return nil, err
+	}
+	d := &Driver{config: config, log: log, intake: log.NewIntake(), history: index}
+	d.loop = newLoop(d, partition, writer)
+	d.load.Store(new(partition.Load()))
+	return d, nil
+}
+
+// Run works until ctx ends or the log fails. It then takes no more events, gives
+// the steps under way a few seconds to finish, stops the rest, and checkpoints.
+func (d *Driver) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// History outlasts the loop, so that those who wait for a run see its last steps.
+	indexing, stopIndexing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopIndexing()
+	cursor := d.loop.partition.Cursor()
+
+	var wg sync.WaitGroup
+	var feedErr, indexErr error
+	wg.Go(func() { d.intake.Run(ctx) })
+	wg.Go(func() { defer stop(); feedErr = d.feed(ctx, cursor) })
+	wg.Go(func() { defer stop(); indexErr = d.history.Run(indexing) })
+	err := d.loop.run(ctx)
+	stop()
+	stopIndexing()
+	wg.Wait()
+	return errors.Join(err, feedErr, indexErr, d.history.Close())
+}
+
+// Abandon closes a driver that will not be run.
+func (d *Driver) Abandon() error { return d.history.Close() }
+
+// History answers questions about events and runs.
+func (d *Driver) History() *history.History { return d.history }
+
+// Load returns how much work the driver held at its last commit.
+func (d *Driver) Load() core.Load { return *d.load.Load() }
+
+// Add queues an event for the log. Its id and time are set here.
+func (d *Driver) Add(event reactor.Event) (journal.Receipt, error) {
+	if err := reactor.CheckTag(event.Tag); err != nil {
+		return journal.Receipt{}, err
+	}
+	return d.intake.Add(event)
+}
+
+// Emit stores an event, and returns its id once it is on disk.
+func (d *Driver) Emit(ctx context.Context, event reactor.Event) (string, error) {
+	receipt, err := d.Add(event)
+	if err == nil {
+		err = receipt.Wait(ctx)
+	}
+	if err != nil {
+		return "", err
+	}
+	return receipt.ID, nil
+}
+
+// Submit starts a run, and returns its id once that is on disk.
+func (d *Driver) Submit(ctx context.Context, request orchestrate.Request, user string) (string, error) {
+	records, err := d.loop.ask(ctx, core.Submitted{Request: request, User: user})
+	if err != nil {
+		return "", err
+	}
+	return records[0].Opened.Run, nil
+}
+
+// ErrEnded is wrapped by the error for a run that cannot be changed, as it is over.
+var ErrEnded = errors.New("has already ended")
+
+// Cancel ends a run, with its steps under way and the runs that it started.
+func (d *Driver) Cancel(ctx context.Context, id, reason string) error {
+	records, err := d.loop.ask(ctx, core.Cancelled{Run: id, Reason: reason})
+	if err != nil || len(records) > 0 {
+		return err
+	}
+	if _, err := d.history.Lookup(ctx, id); err != nil {
+		return err
+	}
+	return fmt.Errorf("run %s %w", id, ErrEnded)
+}
+
+// Outcome returns a run's status with what Salt would have returned for it.
+func (d *Driver) Outcome(run *history.Run) orchestrate.Outcome {
+	return orchestrate.Outcome{Run: run.ID, Status: run.Status, Return: saltfmt.Return(d.config.ID, run.Opened.Request, run.Machine, run.Errors)}
+}

@@ -1,0 +1,241 @@
+package driver
+
+import (
+	"context"
+	"time"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/reactor"
+)
+
+const (
+	// At a stop, steps under way get this long to finish.
+	drainTime = 5 * time.Second
+	// After that, the last commit and checkpoint get this long.
+	flushTime = 4 * time.Second
+	// While this many records wait for the disk, no further event is taken.
+	maxPending = 20_000
+)
+
+// loop is the one goroutine that touches the partition.
+type loop struct {
+	driver    *Driver
+	partition *core.Partition
+	committer *committer
+	workers   *workers
+
+	arrivals  chan []core.Arrived
+	inputs    chan core.Input
+	questions chan question
+	stopped   chan struct{}
+
+	next    batch  // what has been decided since the last commit began
+	writing *batch // nil unless a commit is under way
+}
+
+// batch is one commit, and what must wait for it.
+type batch struct {
+	due     bool // set even without records, when only the cursor moved
+	records []core.Record
+	effects []core.Effect
+	answers []func()
+}
+
+// question is an input whose sender waits until what follows from it is durable.
+type question struct {
+	input  core.Input
+	answer chan []core.Record
+}
+
+func newLoop(d *Driver, partition *core.Partition, writer *journal.Writer) *loop {
+	l := &loop{
+		driver: d, partition: partition, committer: newCommitter(writer, d.config.Logger),
+		arrivals: make(chan []core.Arrived, 4), inputs: make(chan core.Input, 1024),
+		questions: make(chan question), stopped: make(chan struct{}),
+	}
+	l.workers = newWorkers(d, l.inputs)
+	return l
+}
+
+func (l *loop) ask(ctx context.Context, in core.Input) ([]core.Record, error) {
+	q := question{in, make(chan []core.Record, 1)}
+	for questions := l.questions; ; questions = nil {
+		select {
+		case questions <- q:
+		case records := <-q.answer:
+			return records, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-l.stopped:
+			if len(q.answer) > 0 {
+				return <-q.answer, nil
+			}
+			return nil, journal.ErrStopped
+		}
+	}
+}
+
+func (l *loop) run(ctx context.Context) error {
+	defer close(l.stopped)
+	writes, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer l.committer.start(writes)()
+	defer abandon()
+	stopWorkers := l.workers.start(context.WithoutCancel(ctx))
+	defer stopWorkers()
+
+	l.decide(core.Recovered{Head: l.driver.log.Head()})
+	if err := l.serve(ctx, true, func() bool { return false }); err != nil {
+		return err
+	}
+
+	l.decide(core.Draining{})
+	draining, cancel := context.WithTimeout(writes, drainTime)
+	defer cancel()
+	if err := l.serve(draining, false, func() bool { return l.partition.Load().Busy == 0 }); err != nil {
+		return err
+	}
+	// Steps that are cut off stay started in the log, for the next start to deal with.
+	defer time.AfterFunc(flushTime, abandon).Stop()
+	stopWorkers()
+	return l.finish()
+}
+
+// serve decides and commits until ctx ends or done is true. Unless open, it takes
+// no new events or requests.
+func (l *loop) serve(ctx context.Context, open bool, done func() bool) error {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	var armed time.Time
+	for !done() {
+		if l.writing == nil && l.next.due {
+			l.commit(false)
+		}
+		if deadline, ok := l.partition.Deadline(); ok && !deadline.Equal(armed) {
+			armed = deadline
+			timer.Reset(time.Until(deadline))
+		}
+		arrivals, questions := l.arrivals, l.questions
+		if !open {
+			questions = nil
+		}
+		if !open || len(l.next.records) >= maxPending || l.partition.Load().Full() {
+			arrivals = nil
+		}
+		select {
+		case events := <-arrivals:
+			l.arrive(events)
+		case in := <-l.inputs:
+			l.take(in)
+		case q := <-questions:
+			records := l.decide(q.input)
+			l.next.due, l.next.answers = true, append(l.next.answers, func() { q.answer <- records })
+		case <-timer.C:
+			armed = time.Time{}
+			l.decide(core.Tick{})
+		case err := <-l.committer.done:
+			if err != nil {
+				return err
+			}
+			l.committed()
+		case <-ctx.Done():
+			return nil
+		}
+	}
+	return nil
+}
+
+func (l *loop) arrive(events []core.Arrived) {
+	for _, arrived := range events {
+		l.decide(arrived)
+	}
+	l.next.due = true
+}
+
+// take decides an input and those already queued behind it, so that they share a commit.
+func (l *loop) take(in core.Input) {
+	l.decide(in)
+	for range len(l.inputs) {
+		l.decide(<-l.inputs)
+	}
+}
+
+func (l *loop) decide(in core.Input) []core.Record {
+	records, effects := l.partition.Decide(time.Now(), in)
+	l.next.records = append(l.next.records, records...)
+	for _, effect := range effects {
+		if effect.Early() {
+			l.workers.do(effect)
+		} else {
+			l.next.effects = append(l.next.effects, effect)
+		}
+	}
+	l.next.due = l.next.due || len(records)+len(l.next.effects) > 0
+	return records
+}
+
+func (l *loop) commit(last bool) {
+	l.writing, l.next = new(l.next), batch{}
+	w := write{records: append(l.writing.records, l.partition.Progress(last))}
+	if last || l.committer.checkpointDue() {
+		w.checkpoint = l.partition.Checkpoint(time.Now(), last)
+	}
+	l.committer.writes <- w
+	l.driver.load.Store(new(l.partition.Load()))
+}
+
+func (l *loop) committed() {
+	b := l.writing
+	l.writing = nil
+	for _, effect := range b.effects {
+		l.workers.do(effect)
+	}
+	for _, answer := range b.answers {
+		answer()
+	}
+	for _, record := range b.records {
+		l.report(record)
+	}
+}
+
+// finish commits what is left, with the mark of an orderly stop.
+func (l *loop) finish() error {
+	if l.writing != nil {
+		if err := <-l.committer.done; err != nil {
+			return err
+		}
+		l.committed()
+	}
+	for range len(l.inputs) {
+		l.decide(<-l.inputs)
+	}
+	l.commit(true)
+	if err := <-l.committer.done; err != nil {
+		return err
+	}
+	l.committed()
+	l.committer.awaitCheckpoint()
+	return nil
+}
+
+// report logs what went wrong with a rule or a run. History has the same, and the rest.
+func (l *loop) report(r core.Record) {
+	logger := l.driver.config.Logger
+	switch {
+	case r.Matched != nil:
+		for _, m := range r.Matched.Matches {
+			if m.Outcome == reactor.Failed || m.Outcome == reactor.LoopStopped {
+				logger.Warn("rule did not run", "event", r.Matched.ID, "rule", m.Rule, "outcome", m.Outcome, "cause", m.Detail)
+			}
+		}
+	case r.Reacted != nil && r.Reacted.Outcome != reactor.Ran:
+		logger.Warn("reaction did not run", "event", r.Reacted.Reaction.Event, "outcome", r.Reacted.Outcome, "cause", r.Reacted.Detail)
+	case r.Closed != nil && len(r.Closed.Errors) > 0:
+		logger.Warn("run "+string(r.Closed.Status), "run", r.Closed.Run, "cause", r.Closed.Errors[0])
+	case r.Closed != nil && r.Closed.Status != orchestrate.StatusSucceeded:
+		logger.Warn("run "+string(r.Closed.Status), "run", r.Closed.Run)
+	case r.Closed != nil:
+		logger.Debug("run succeeded", "run", r.Closed.Run)
+	}
+}

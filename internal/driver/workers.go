@@ -1,0 +1,130 @@
+package driver
+
+import (
+	"context"
+	"sync"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/saltfmt"
+)
+
+// rendersPerFile bounds how often one reaction file or runbook is being rendered
+// at once. Each has its own allowance, so a slow one holds up no other.
+const rendersPerFile = 32
+
+// workers carries out effects, and hands the loop their results.
+type workers struct {
+	driver  *Driver
+	results chan<- core.Input
+	ctx     context.Context
+	wg      sync.WaitGroup
+
+	mu      sync.Mutex
+	lanes   map[string]*lane
+	aborter map[core.Abort]context.CancelFunc
+}
+
+// lane is the renders of one file.
+type lane struct {
+	running int
+	queue   []func() core.Input
+}
+
+func newWorkers(d *Driver, results chan<- core.Input) *workers {
+	return &workers{driver: d, results: results, lanes: map[string]*lane{}, aborter: map[core.Abort]context.CancelFunc{}}
+}
+
+// start returns a function that cancels all work and waits for it. The results of
+// cancelled work are dropped, and effects that come later are ignored.
+func (w *workers) start(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	w.ctx = ctx
+	return func() {
+		cancel()
+		w.wg.Wait()
+	}
+}
+
+func (w *workers) do(effect core.Effect) {
+	if w.ctx.Err() != nil {
+		return
+	}
+	switch e := effect.(type) {
+	case core.Render:
+		w.inLane(e.Match.File, func() core.Input { return w.driver.render(w.ctx, e) })
+	case core.Compile:
+		w.inLane(saltfmt.Describe(e.Request), func() core.Input { return w.driver.compile(w.ctx, e) })
+	case core.Perform:
+		w.perform(e)
+	case core.Abort:
+		w.release(e)
+	}
+}
+
+func (w *workers) report(in core.Input) {
+	if w.ctx.Err() != nil {
+		return
+	}
+	select {
+	case w.results <- in:
+	case <-w.ctx.Done():
+	}
+}
+
+func (w *workers) perform(e core.Perform) {
+	ctx, cancel := context.WithCancel(w.ctx)
+	step := core.Abort{Run: e.Run, Step: e.Step}
+	w.mu.Lock()
+	w.aborter[step] = cancel
+	w.mu.Unlock()
+	w.wg.Go(func() {
+		var sent outbox
+		result := w.driver.config.Host.Perform(ctx, e.Task, sent.emit)
+		w.release(step)
+		w.report(core.Returned{Run: e.Run, Step: e.Step, Result: result, Emitted: sent.take()})
+	})
+}
+
+func (w *workers) release(step core.Abort) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if cancel := w.aborter[step]; cancel != nil {
+		cancel()
+		delete(w.aborter, step)
+	}
+}
+
+func (w *workers) inLane(name string, job func() core.Input) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l := w.lanes[name]
+	if l == nil {
+		l = &lane{}
+		w.lanes[name] = l
+	}
+	if l.running == rendersPerFile {
+		l.queue = append(l.queue, job)
+		return
+	}
+	l.running++
+	w.wg.Go(func() {
+		for ; job != nil; job = w.nextIn(name) {
+			w.report(job())
+		}
+	})
+}
+
+// nextIn returns a lane's next job, or nil after giving up the caller's place in it.
+func (w *workers) nextIn(name string) (job func() core.Input) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	l := w.lanes[name]
+	if len(l.queue) > 0 && w.ctx.Err() == nil {
+		job, l.queue[0], l.queue = l.queue[0], nil, l.queue[1:]
+		return job
+	}
+	if l.running--; l.running == 0 {
+		delete(w.lanes, name)
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/ids"
+	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/reactor"
+)
+
+// Event is an event with what became of it.
+type Event struct {
+	*reactor.Event
+	// Decided is false until every rule has had its say.
+	Decided   bool
+	Reactions []Reaction
+}
+
+// Reaction is what one rule, or one of its files, made of an event.
+type Reaction struct {
+	Rule, File string
+	// Outcome is empty while the file is being rendered.
+	Outcome reactor.Outcome
+	Detail  string
+	Runs    []string
+}
+
+// Event returns an event as it stands.
+func (h *History) Event(ctx context.Context, id string) (*Event, error) {
+	if err := h.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	cursor := h.snapshot().Cursor
+	entry, err := h.events.get(h, id)
+	if err != nil {
+		return nil, fmt.Errorf("event %w", err)
+	}
+	commit, err := h.log.Read(ctx, entry.At.Seq)
+	if err != nil {
+		return nil, err
+	}
+	event := &Event{Event: commit.Records[entry.At.Index].Event, Decided: !cursor.Before(entry.At) && entry.Open == 0}
+	for _, seq := range entry.Commits {
+		if commit, err = h.log.Read(ctx, seq); err != nil {
+			return nil, err
+		}
+		for _, record := range commit.Records {
+			event.apply(record)
+		}
+	}
+	return event, nil
+}
+
+func (e *Event) apply(r core.Record) {
+	switch {
+	case r.Matched != nil && r.Matched.ID == e.ID:
+		for _, m := range r.Matched.Matches {
+			reaction := Reaction{Rule: m.Rule, File: m.File, Detail: m.Detail}
+			if m.Outcome != reactor.Ran {
+				reaction.Outcome = m.Outcome
+			}
+			e.Reactions = append(e.Reactions, reaction)
+		}
+	case r.Opened != nil && r.Opened.Cause.Event == e.ID && r.Opened.Parent == nil:
+		reaction := &e.Reactions[r.Opened.Match]
+		reaction.Runs = append(reaction.Runs, r.Opened.Run)
+	case r.Reacted != nil && r.Reacted.Reaction.Event == e.ID:
+		reaction := &e.Reactions[r.Reacted.Reaction.Match]
+		reaction.Outcome, reaction.Detail = r.Reacted.Outcome, r.Reacted.Detail
+	}
+}
+
+// Decided returns an event once every rule has had its say, and the runs have been opened.
+func (h *History) Decided(ctx context.Context, id string) (*Event, error) {
+	if err := h.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	entry, err := h.events.get(h, id)
+	if err != nil {
+		return nil, fmt.Errorf("event %w", err)
+	}
+	err = h.await(ctx, anyCommit, func() (bool, error) { return !h.snapshot().Cursor.Before(entry.At), nil })
+	if err != nil {
+		return nil, err
+	}
+	err = h.await(ctx, id, func() (bool, error) {
+		entry, err := h.events.get(h, id)
+		return entry.Open == 0, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return h.Event(ctx, id)
+}
+
+// EventFilter selects events. A zero field selects all.
+type EventFilter struct {
+	// Tag is a glob.
+	Tag   string
+	Since time.Time
+	// Before is the id of the last event on the page before.
+	Before string
+	Limit  int
+}
+
+// Events lists events, the newest first.
+func (h *History) Events(ctx context.Context, f EventFilter) ([]*reactor.Event, error) {
+	if err := h.settle(ctx); err != nil {
+		return nil, err
+	}
+	var low string
+	if !f.Since.IsZero() {
+		low = ids.Clock(max(f.Since.UnixMicro(), 0)).Event(0)
+	}
+	tag := glob.Compile(cmp.Or(f.Tag, "*"))
+	var places []core.Position
+	err := h.events.scan(h, low, f.Before, func(_ string, e *eventEntry) bool {
+		if tag.Match(e.Tag) {
+			places = append(places, e.At)
+		}
+		return ctx.Err() == nil && (f.Limit == 0 || len(places) < f.Limit)
+	})
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	events := make([]*reactor.Event, len(places))
+	var commit journal.Commit
+	for i, at := range places {
+		if commit.Seq != at.Seq {
+			if commit, err = h.log.Read(ctx, at.Seq); err != nil {
+				return nil, err
+			}
+		}
+		events[i] = commit.Records[at.Index].Event
+	}
+	return events, nil
+}
+
+// After returns the position from which to follow events: that of the event with
+// this id, or the end of the log if the id is empty.
+func (h *History) After(ctx context.Context, id string) (core.Position, error) {
+	if id == "" {
+		return core.Position{Seq: h.log.Head() + 1, Index: -1}, nil
+	}
+	if err := h.catchUp(ctx); err != nil {
+		return core.Position{}, err
+	}
+	entry, err := h.events.get(h, id)
+	if err != nil {
+		return core.Position{}, fmt.Errorf("event %w", err)
+	}
+	return entry.At, nil
+}
+
+// FollowEvents gives see each event after a position whose tag matches a glob,
+// in the order of the log, until ctx ends or see fails.
+func (h *History) FollowEvents(ctx context.Context, after core.Position, tag string, see func(*reactor.Event) error) error {
+	pattern := glob.Compile(cmp.Or(tag, "*"))
+	return h.log.Follow(ctx, after.Seq, func(commit journal.Commit) error {
+		for i, r := range commit.Records {
+			if r.Event != nil && after.Before(core.Position{Seq: commit.Seq, Index: i}) && pattern.Match(r.Event.Tag) {
+				if err := see(r.Event); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}

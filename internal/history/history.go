@@ -1,0 +1,156 @@
+// Package history answers questions about events and runs. It only reads the log.
+//
+// Its index says which commits concern each id. The index is local and follows
+// from the log alone, so deleting its file loses nothing.
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/pack"
+)
+
+const (
+	// Changing the layout of the index only costs a rebuild.
+	layout = "1"
+	// Entries are written in batches, and read from memory until then.
+	flushAfter   = time.Second
+	flushEntries = 10_000
+)
+
+// ErrNotFound is wrapped by the error for an id that the log does not hold.
+var ErrNotFound = errors.New("not found")
+
+// History is safe for concurrent use. Its answers include every commit that was
+// acknowledged before the question.
+type History struct {
+	log   *journal.Log
+	db    *bbolt.DB
+	codec *pack.Codec
+	hub   hub
+
+	// indexing is held to change the index, and is taken before mu.
+	indexing sync.Mutex
+	flushing *time.Timer // nil while the file is up to date
+	broken   error
+
+	mu     sync.Mutex
+	state  state
+	runs   table[Summary]
+	events table[eventEntry]
+	base   placedBase // the last one read
+}
+
+// state is how far the index has come.
+type state struct {
+	Identity string        `pack:"identity"`
+	Seq      uint64        `pack:"seq"`
+	Cursor   core.Position `pack:"cursor"`
+	Base     core.Position `pack:"base"`
+}
+
+// Open opens the index at path, and starts it afresh if it is damaged or belongs
+// to another log. Nothing is answered until [History.Run] runs.
+func Open(log *journal.Log, path string, logger *slog.Logger) (*History, error) {
+	h := &History{log: log, codec: &pack.Codec{}, runs: newTable[Summary]("runs"), events: newTable[eventEntry]("events")}
+	err := h.open(path)
+	if err != nil {
+		logger.Warn("rebuilding the history index from the log", "file", path, "cause", err)
+		if err = os.Remove(path); err == nil {
+			err = h.open(path)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the history index: %w", err)
+	}
+	return h, nil
+}
+
+func (h *History) open(path string) (err error) {
+	h.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+	if err != nil {
+		return err
+	}
+	identity := layout + " " + h.log.Identity()
+	h.state = state{Identity: identity}
+	err = h.db.View(func(tx *bbolt.Tx) error {
+		if meta := tx.Bucket([]byte("meta")); meta != nil {
+			return h.codec.Unmarshal(meta.Get([]byte("state")), &h.state)
+		}
+		return nil
+	})
+	if err == nil && (h.state.Identity != identity || h.state.Seq > h.log.Head()) {
+		err = errors.New("it was made from another log, or by another release")
+	}
+	if err != nil {
+		return errors.Join(err, h.db.Close())
+	}
+	return nil
+}
+
+// Run indexes the log until ctx ends.
+func (h *History) Run(ctx context.Context) error {
+	err := h.log.Follow(ctx, h.state.Seq+1, h.index)
+	if ctx.Err() != nil {
+		return nil
+	}
+	return fmt.Errorf("index the log: %w", err)
+}
+
+// Close writes the index and closes it. Questions that still wait get an error.
+func (h *History) Close() error {
+	h.hub.close()
+	h.indexing.Lock()
+	defer h.indexing.Unlock()
+	return errors.Join(h.flush(), h.db.Close())
+}
+
+// flush writes what has changed. The caller holds indexing.
+func (h *History) flush() error {
+	if h.flushing == nil {
+		return h.broken
+	}
+	h.flushing.Stop()
+	h.flushing = nil
+	h.broken = h.db.Update(func(tx *bbolt.Tx) error {
+		meta, err := tx.CreateBucketIfNotExists([]byte("meta"))
+		if err != nil {
+			return err
+		}
+		return errors.Join(meta.Put([]byte("state"), h.codec.Marshal(&h.state)), h.runs.write(tx, h.codec), h.events.write(tx, h.codec))
+	})
+	if h.broken == nil {
+		h.mu.Lock()
+		h.runs.changed, h.events.changed = map[string]*Summary{}, map[string]*eventEntry{}
+		h.mu.Unlock()
+	}
+	return h.broken
+}
+
+func (h *History) flushNow() error {
+	h.indexing.Lock()
+	defer h.indexing.Unlock()
+	return h.flush()
+}
+
+// catchUp returns once the index has everything that the log has now.
+func (h *History) catchUp(ctx context.Context) error {
+	head := h.log.Head()
+	return h.await(ctx, anyCommit, func() (bool, error) { return h.snapshot().Seq >= head, nil })
+}
+
+func (h *History) snapshot() state {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.state
+}

@@ -1,0 +1,157 @@
+package history
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/ids"
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/value"
+)
+
+// Run is a run as the log has it.
+type Run struct {
+	Summary
+	Opened *core.Opened
+	// Machine has the context, the plan and the steps. It is nil until the run is
+	// planned. Its context lacks the event, which [History.Event] has.
+	Machine *orchestrate.Run
+	// Errors say why the run ended without its steps deciding so.
+	Errors []string
+
+	read int // how many of Commits have been applied
+}
+
+type placedBase struct {
+	at   core.Position
+	base *core.Base
+}
+
+// Lookup returns a run as it stands.
+func (h *History) Lookup(ctx context.Context, id string) (*Run, error) {
+	if err := h.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	run := &Run{}
+	return run, h.refresh(ctx, id, run, nil)
+}
+
+// Follow returns a run once it has ended. If see is not nil, it is given each of
+// the run's records, from the first, just after the run has taken it in.
+func (h *History) Follow(ctx context.Context, id string, see func(*Run, core.Record) error) (*Run, error) {
+	if err := h.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	run := &Run{}
+	return run, h.await(ctx, id, func() (bool, error) {
+		err := h.refresh(ctx, id, run, see)
+		return run.Status.Ended(), err
+	})
+}
+
+func (h *History) refresh(ctx context.Context, id string, run *Run, see func(*Run, core.Record) error) (err error) {
+	if run.Summary, err = h.runs.get(h, id); err != nil {
+		return fmt.Errorf("run %w", err)
+	}
+	for run.ID = id; run.read < len(run.Commits); run.read++ {
+		commit, err := h.log.Read(ctx, run.Commits[run.read])
+		if err != nil {
+			return err
+		}
+		for _, record := range commit.Records {
+			if record.Run() != id {
+				continue
+			}
+			if err = h.apply(ctx, run, record); err == nil && see != nil {
+				err = see(run, record)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (h *History) apply(ctx context.Context, run *Run, r core.Record) error {
+	switch {
+	case r.Opened != nil:
+		run.Opened = r.Opened
+	case r.Planned != nil:
+		base, err := h.baseAt(ctx, run.Base)
+		if err != nil {
+			return err
+		}
+		run.Machine = orchestrate.NewRun(r.Planned.Context(base, value.Map{}), r.Planned.Plan)
+	case r.Stepped != nil:
+		for _, e := range r.Stepped.Effects {
+			run.Machine.Apply(e)
+		}
+	case r.Closed != nil:
+		run.Errors = r.Closed.Errors
+	}
+	return nil
+}
+
+func (h *History) baseAt(ctx context.Context, at core.Position) (*core.Base, error) {
+	h.mu.Lock()
+	last := h.base
+	h.mu.Unlock()
+	switch {
+	case at.Seq == 0:
+		return &core.Base{}, nil
+	case at == last.at:
+		return last.base, nil
+	}
+	commit, err := h.log.Read(ctx, at.Seq)
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.base = placedBase{at, commit.Records[at.Index].Base}
+	return h.base.base, nil
+}
+
+// RunFilter selects runs. A zero field selects all.
+type RunFilter struct {
+	Status orchestrate.Status
+	Rule   string
+	Since  time.Time
+	// Before is the id of the last run on the page before.
+	Before string
+	Limit  int
+}
+
+// Runs lists runs, the newest first.
+func (h *History) Runs(ctx context.Context, f RunFilter) ([]Summary, error) {
+	if err := h.settle(ctx); err != nil {
+		return nil, err
+	}
+	var low string
+	if !f.Since.IsZero() {
+		low = ids.Clock(f.Since.UnixMicro()).Job()
+	}
+	var runs []Summary
+	err := h.runs.scan(h, low, f.Before, func(id string, s *Summary) bool {
+		if (f.Status == "" || s.Status == f.Status) && (f.Rule == "" || s.Rule == f.Rule) {
+			s.ID = id
+			runs = append(runs, *s)
+		}
+		return ctx.Err() == nil && (f.Limit == 0 || len(runs) < f.Limit)
+	})
+	if err == nil {
+		err = ctx.Err()
+	}
+	return runs, err
+}
+
+// settle brings the file up to date, for a scan.
+func (h *History) settle(ctx context.Context) error {
+	if err := h.catchUp(ctx); err != nil {
+		return err
+	}
+	return h.flushNow()
+}

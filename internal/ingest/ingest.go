@@ -1,0 +1,76 @@
+// Package ingest turns what arrives from outside into events. Every source
+// answers its sender only once the event is on disk.
+package ingest
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+const (
+	// MaxBody is the largest request body, in bytes.
+	MaxBody = 25 << 20
+	// MaxDepth is how deeply an event's data may nest.
+	MaxDepth = 100
+)
+
+// Sink takes events.
+type Sink interface {
+	Add(reactor.Event) (journal.Receipt, error)
+}
+
+// Envelope reads an event in the form {"tag": "...", "data": {...}}.
+func Envelope(text, source string) (reactor.Event, error) {
+	parsed, err := parseJSON(text)
+	if err != nil {
+		return reactor.Event{}, err
+	}
+	fields, _ := parsed.(value.Map)
+	for k := range fields.Without("tag", "data").All() {
+		name := fmt.Sprint(k)
+		return reactor.Event{}, fmt.Errorf("an event has only tag and data, and no %q%s", name, suggest.Hint(name, []string{"tag", "data"}))
+	}
+	tag, ok := fields.Get("tag").(value.String)
+	if !ok {
+		return reactor.Event{}, errors.New(`an event is a JSON object such as {"tag": "app/deployed", "data": {}}, with a string for its tag`)
+	}
+	data, ok := fields.Get("data").(value.Map)
+	if !ok && fields.Get("data") != nil {
+		return reactor.Event{}, fmt.Errorf("the event's data is %s, and must be an object", value.TypeName(fields.Get("data")))
+	}
+	return reactor.Event{Tag: tag.Text(), Data: data, Source: source}, reactor.CheckTag(tag.Text())
+}
+
+func parseJSON(text string) (value.Value, error) {
+	v, err := value.ParseJSON(text, 0)
+	if err == nil && deeperThan(v, MaxDepth) {
+		err = fmt.Errorf("lists and maps nest more than %d deep", MaxDepth)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the JSON is refused: %w", err)
+	}
+	return v, nil
+}
+
+func deeperThan(v value.Value, depth int) bool {
+	switch v := v.(type) {
+	case value.List:
+		for _, item := range v.All() {
+			if depth == 0 || deeperThan(item, depth-1) {
+				return true
+			}
+		}
+	case value.Map:
+		for _, item := range v.All() {
+			if depth == 0 || deeperThan(item, depth-1) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,167 @@
+// Package journal keeps the log: one JetStream stream that is natron's only store
+// of record.
+//
+// Each message is a commit of many records, so that one fsync serves them all.
+// Incoming events have one subject. A partition has one for its records and one
+// for its checkpoints. A commit too large for a message goes to an object store
+// first, and the message names it.
+package journal
+
+import (
+	"bytes"
+	"context"
+	"crypto/cipher"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/pack"
+)
+
+// Format is the version of the stored format. Every commit carries it.
+const Format = 1
+
+const (
+	streamName        = "NATRON"
+	blobBucket        = "NATRON_BLOBS"
+	eventsSubject     = "natron.log.events"
+	recordsSubject    = "natron.log.records.0"
+	checkpointSubject = "natron.log.checkpoint.0"
+
+	formatHeader = "Natron-Format"
+	blobHeader   = "Natron-Blob"
+	writerHeader = "Natron-Commit" // tells a retry whether its first try landed
+	coversHeader = "Natron-Covers" // on a checkpoint: the last commit that it includes
+
+	requestTimeout = 10 * time.Second
+)
+
+// Commit is one message of the log.
+type Commit struct {
+	Seq     uint64
+	Records []core.Record
+}
+
+// Log is safe for concurrent use.
+type Log struct {
+	js         jetstream.JetStream
+	stream     jetstream.Stream
+	blobs      jetstream.ObjectStore
+	codec      *pack.Codec
+	maxPayload int
+	recent     *recent
+}
+
+// Open opens the log, and creates it if there is none. Secrets are sealed with seal.
+func Open(ctx context.Context, nc *nats.Conn, seal cipher.AEAD) (*Log, error) {
+	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout))
+	if err != nil {
+		return nil, err
+	}
+	stream, err := js.Stream(ctx, streamName)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: streamName, Subjects: []string{"natron.log.>"}, Storage: jetstream.FileStorage,
+			Discard: jetstream.DiscardNew, // the default would drop old events to make room
+		})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the JetStream stream %s: %w", streamName, err)
+	}
+	blobs, err := js.ObjectStore(ctx, blobBucket)
+	if errors.Is(err, jetstream.ErrBucketNotFound) {
+		blobs, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket, Storage: jetstream.FileStorage})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the object store %s: %w", blobBucket, err)
+	}
+	const headerRoom = 4 << 10
+	return &Log{
+		js: js, stream: stream, blobs: blobs, codec: &pack.Codec{Seal: seal},
+		maxPayload: int(nc.MaxPayload()) - headerRoom,
+		recent:     newRecent(stream.CachedInfo().State.LastSeq),
+	}, nil
+}
+
+// Identity tells this log from any other, and from an earlier one in the same place.
+func (l *Log) Identity() string {
+	return l.stream.CachedInfo().Created.UTC().Format(time.RFC3339Nano)
+}
+
+// Head returns the last sequence number.
+func (l *Log) Head() uint64 { return l.recent.head() }
+
+// Await returns once the log reaches a sequence number.
+func (l *Log) Await(ctx context.Context, seq uint64) error { return l.recent.await(ctx, seq) }
+
+// Read returns a commit. A checkpoint reads as one without records.
+func (l *Log) Read(ctx context.Context, seq uint64) (Commit, error) {
+	if records, ok := l.recent.get(seq); ok {
+		return Commit{seq, records}, nil
+	}
+	msg, err := l.stream.GetMsg(ctx, seq)
+	if err != nil {
+		return Commit{}, fmt.Errorf("read commit %d: %w", seq, err)
+	}
+	if msg.Subject == checkpointSubject {
+		return Commit{Seq: seq}, nil
+	}
+	return l.decode(ctx, msg)
+}
+
+// Follow calls take with each commit from a sequence number on, as they come,
+// until ctx ends or take fails.
+func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) error {
+	for seq := max(from, 1); ; seq++ {
+		if err := l.Await(ctx, seq); err != nil {
+			return err
+		}
+		commit, err := l.Read(ctx, seq)
+		if err == nil {
+			err = take(commit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (l *Log) decode(ctx context.Context, msg *jetstream.RawStreamMsg) (Commit, error) {
+	if format := msg.Header.Get(formatHeader); format != strconv.Itoa(Format) {
+		return Commit{}, fmt.Errorf("commit %d is in format %q, and this natron reads format %d; use the release that wrote it, or a later one",
+			msg.Sequence, format, Format)
+	}
+	commit, data := Commit{Seq: msg.Sequence}, msg.Data
+	var err error
+	if name := msg.Header.Get(blobHeader); name != "" {
+		data, err = l.blobs.GetBytes(ctx, name)
+	}
+	if err == nil {
+		err = l.codec.Unmarshal(data, &commit.Records)
+	}
+	if err != nil {
+		return Commit{}, fmt.Errorf("read commit %d: %w", msg.Sequence, err)
+	}
+	return commit, nil
+}
+
+// message wraps encoded records, by way of the object store if they are too large.
+func (l *Log) message(ctx context.Context, subject string, data []byte) (*nats.Msg, error) {
+	msg := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{formatHeader: {strconv.Itoa(Format)}}}
+	if len(data) <= l.maxPayload {
+		return msg, nil
+	}
+	meta := jetstream.ObjectMeta{Name: rand.Text(), Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(l.maxPayload)}}
+	if _, err := l.blobs.Put(ctx, meta, bytes.NewReader(data)); err != nil {
+		return nil, fmt.Errorf("store %d bytes in the object store: %w", len(data), err)
+	}
+	msg.Data = nil
+	msg.Header.Set(blobHeader, meta.Name)
+	return msg, nil
+}

@@ -1,0 +1,81 @@
+package journal
+
+import (
+	"context"
+	"sync"
+
+	"github.com/natron/natron/internal/core"
+)
+
+// Readers that keep up never leave these bounds, and so decode nothing.
+const (
+	recentCommits = 512
+	recentBytes   = 2 << 20
+)
+
+// recent holds the last commits that this process wrote, and wakes readers.
+type recent struct {
+	mu      sync.Mutex
+	last    uint64
+	grown   chan struct{} // closed when last grows; nil while nobody waits
+	commits map[uint64]kept
+	order   []uint64
+	bytes   int
+}
+
+type kept struct {
+	records []core.Record
+	size    int
+}
+
+func newRecent(last uint64) *recent { return &recent{last: last, commits: map[uint64]kept{}} }
+
+func (r *recent) add(seq uint64, records []core.Record, size int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	// Making room first keeps even an outsize commit until the next one.
+	for len(r.order) >= recentCommits || len(r.order) > 0 && r.bytes > recentBytes {
+		r.bytes -= r.commits[r.order[0]].size
+		delete(r.commits, r.order[0])
+		r.order = r.order[1:]
+	}
+	r.commits[seq], r.order, r.bytes = kept{records, size}, append(r.order, seq), r.bytes+size
+	r.last = max(r.last, seq)
+	if r.grown != nil {
+		close(r.grown)
+		r.grown = nil
+	}
+}
+
+func (r *recent) get(seq uint64) ([]core.Record, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	commit, ok := r.commits[seq]
+	return commit.records, ok
+}
+
+func (r *recent) head() uint64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.last
+}
+
+func (r *recent) await(ctx context.Context, seq uint64) error {
+	for ctx.Err() == nil {
+		r.mu.Lock()
+		if r.last >= seq {
+			r.mu.Unlock()
+			return nil
+		}
+		if r.grown == nil {
+			r.grown = make(chan struct{})
+		}
+		grown := r.grown
+		r.mu.Unlock()
+		select {
+		case <-grown:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,182 @@
+package journal
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/natron/natron/internal/core"
+)
+
+// A checkpoint is due after this much log, which bounds the time of a recovery.
+// It also waits for twice its own size, which bounds its share of the writing.
+const (
+	checkpointBytes   = 8 << 20
+	checkpointCommits = 2000
+)
+
+// ErrReplaced means that another engine has written to the partition since this one did.
+var ErrReplaced = errors.New("another engine has taken over this log")
+
+// Writer commits a partition's records. Each commit names the one before it, so a
+// writer that has been replaced cannot write again.
+type Writer struct {
+	log    *Log
+	logger *slog.Logger
+	name   string
+	last   uint64
+	buffer []byte
+
+	commits, bytes int // since the last checkpoint was begun
+	checkpointSize atomic.Int64
+	checkpointBlob string
+}
+
+// Recover gives apply the partition's last checkpoint and every record after it,
+// and returns the writer that carries on from there.
+func (l *Log) Recover(ctx context.Context, logger *slog.Logger, apply func(core.Record)) (*Writer, error) {
+	w := &Writer{log: l, logger: logger, name: rand.Text()}
+	msg, err := l.stream.GetLastMsgForSubject(ctx, checkpointSubject)
+	if err == nil {
+		w.checkpointBlob = msg.Header.Get(blobHeader)
+		if w.last, err = strconv.ParseUint(msg.Header.Get(coversHeader), 10, 64); err == nil {
+			err = l.replay(ctx, msg, &Commit{}, apply)
+		}
+	}
+	if err != nil && !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return nil, fmt.Errorf("read the checkpoint: %w", err)
+	}
+	var events Commit
+	for {
+		msg, err := l.stream.GetMsg(ctx, w.last+1, jetstream.WithGetMsgSubject(recordsSubject))
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return w, nil
+		}
+		if err == nil {
+			err = l.replay(ctx, msg, &events, apply)
+		}
+		if err != nil {
+			return nil, err
+		}
+		w.last, w.commits, w.bytes = msg.Sequence, w.commits+1, w.bytes+len(msg.Data)
+	}
+}
+
+// replay applies one message. events is the commit in which an event was last looked up.
+func (l *Log) replay(ctx context.Context, msg *jetstream.RawStreamMsg, events *Commit, apply func(core.Record)) error {
+	commit, err := l.decode(ctx, msg)
+	if err != nil {
+		return err
+	}
+	for _, record := range commit.Records {
+		if m := record.Matched; m != nil && m.Event == nil {
+			if events.Seq != m.At.Seq {
+				if *events, err = l.Read(ctx, m.At.Seq); err != nil {
+					return err
+				}
+			}
+			if m.At.Index >= len(events.Records) || events.Records[m.At.Index].Event == nil {
+				return fmt.Errorf("commit %d matches event %s, which commit %d does not hold", commit.Seq, m.ID, m.At.Seq)
+			}
+			m.Event = events.Records[m.At.Index].Event
+		}
+		apply(record)
+	}
+	return nil
+}
+
+// Commit returns once the records are durable, with their sequence number. It
+// tries until ctx ends, as what was decided cannot be taken back.
+func (w *Writer) Commit(ctx context.Context, records []core.Record) (uint64, error) {
+	data := w.log.codec.Append(w.buffer[:0], &records)
+	if len(data) <= w.log.maxPayload {
+		w.buffer = data
+	}
+	var msg *nats.Msg
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
+		var seq uint64
+		var err error
+		if msg == nil {
+			msg, err = w.log.message(ctx, recordsSubject, data)
+		}
+		if err == nil {
+			seq, err = w.publish(ctx, msg)
+		}
+		if err == nil {
+			w.last, w.commits, w.bytes = seq, w.commits+1, w.bytes+len(data)
+			w.log.recent.add(seq, records, len(data))
+			return seq, nil
+		}
+		if errors.Is(err, ErrReplaced) || errors.Is(err, nats.ErrConnectionClosed) || ctx.Err() != nil {
+			return 0, fmt.Errorf("commit to the log: %w", err)
+		}
+		w.logger.Error("cannot commit to the log; runs wait until it works again", "error", err)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (w *Writer) publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
+	mine := w.name + "." + strconv.FormatUint(w.last, 10)
+	msg.Header.Set(writerHeader, mine)
+	ack, err := w.log.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequencePerSubject(w.last))
+	if err == nil {
+		return ack.Sequence, nil
+	}
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || refusal.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence {
+		return 0, err
+	}
+	// An earlier try whose answer was lost is refused in just the same way.
+	last, err := w.log.stream.GetLastMsgForSubject(ctx, recordsSubject)
+	if err != nil {
+		return 0, err
+	}
+	if last.Header.Get(writerHeader) != mine {
+		return 0, ErrReplaced
+	}
+	return last.Sequence, nil
+}
+
+// CheckpointDue reports whether enough has been committed for a checkpoint, and
+// if so starts counting anew.
+func (w *Writer) CheckpointDue() bool {
+	due := (w.bytes > checkpointBytes || w.commits > checkpointCommits) && int64(w.bytes) > 2*w.checkpointSize.Load()
+	if due {
+		w.commits, w.bytes = 0, 0
+	}
+	return due
+}
+
+// Checkpoint stores records that stand for all commits up to covers. It may run
+// beside [Writer.Commit], but not beside itself.
+func (w *Writer) Checkpoint(ctx context.Context, covers uint64, records []core.Record) error {
+	data := w.log.codec.Marshal(&records)
+	w.checkpointSize.Store(int64(len(data)))
+	msg, err := w.log.message(ctx, checkpointSubject, data)
+	if err != nil {
+		return fmt.Errorf("write a checkpoint: %w", err)
+	}
+	msg.Header.Set(coversHeader, strconv.FormatUint(covers, 10))
+	ack, err := w.log.js.PublishMsg(ctx, msg)
+	if err != nil {
+		return fmt.Errorf("write a checkpoint: %w", err)
+	}
+	w.log.recent.add(ack.Sequence, nil, 0)
+	old := w.checkpointBlob
+	if w.checkpointBlob = msg.Header.Get(blobHeader); old != "" {
+		if err := w.log.blobs.Delete(ctx, old); err != nil {
+			return fmt.Errorf("delete the checkpoint before the last: %w", err)
+		}
+	}
+	return nil
+}

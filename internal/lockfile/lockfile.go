@@ -1,0 +1,28 @@
+// Package lockfile keeps two processes from using one directory.
+package lockfile
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// ErrHeld is wrapped by the error for a lock that someone else holds.
+var ErrHeld = errors.New("is in use by another natron")
+
+// Lock takes the lock at path. The system gives it up if the process dies.
+func Lock(path string) (unlock func() error, err error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		err = fmt.Errorf("%s %w", filepath.Dir(path), ErrHeld)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file.Close, nil
+}

@@ -1,0 +1,142 @@
+// Package master assembles a master: the bus, the engine, and the ways in.
+package master
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/bus"
+	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/driver"
+	"github.com/natron/natron/internal/ingest"
+	"github.com/natron/natron/internal/pki"
+	"github.com/natron/natron/internal/seal"
+)
+
+// TokenFile, in the directory of keys, holds the token with which to send events.
+const TokenFile = "emit.token"
+
+// Master is a master that has recovered and has its ports.
+type Master struct {
+	settings *config.Master
+	logger   *slog.Logger
+	token    string
+	bus      *bus.Server
+	driver   *driver.Driver
+	events   *ingest.Subscription
+	network  net.Listener
+	local    net.Listener
+}
+
+// Start checks the settings, recovers what the log holds and opens the ports.
+// Call [Master.Run] next, which is also what closes them.
+func Start(ctx context.Context, settings *config.Master, logger *slog.Logger) (*Master, error) {
+	m := &Master{settings: settings, logger: logger}
+	if err := m.start(ctx); err != nil {
+		return nil, errors.Join(err, m.abandon())
+	}
+	return m, nil
+}
+
+func (m *Master) start(ctx context.Context) error {
+	rules, err := Rules(m.settings)
+	if err = errors.Join(err, m.settings.CheckUser()); err != nil {
+		return err
+	}
+	if err := m.startBus(); err != nil {
+		return err
+	}
+	if m.driver, err = m.openDriver(ctx, rules); err != nil {
+		return err
+	}
+	if m.events, err = ingest.Subscribe(m.bus.Conn, ingest.Subject, m.driver, m.logger); err != nil {
+		return err
+	}
+	if m.local, err = listenLocal(m.settings); err != nil {
+		return err
+	}
+	m.network, err = listenHTTP(m.settings.HTTP)
+	return err
+}
+
+func (m *Master) startBus() error {
+	token, err := seal.Keep(filepath.Join(m.settings.PKIDir(), TokenFile), func() ([]byte, error) { return []byte(rand.Text() + "\n"), nil })
+	if err != nil {
+		return fmt.Errorf("%w; the setting root_dir chooses where natron stores its data", err)
+	}
+	m.token = strings.TrimSpace(string(token))
+	authority, err := pki.Open(m.settings.PKIDir())
+	if err != nil {
+		return err
+	}
+	secure, err := authority.ServerConfig()
+	if err != nil {
+		return err
+	}
+	m.bus, err = bus.Start(bus.Config{Dir: m.settings.DataDir(), Logger: m.logger, Listen: &bus.Listen{
+		Host: m.settings.Interface, Port: m.settings.RetPort, TLS: secure, Admit: m.admit,
+	}})
+	return err
+}
+
+func (m *Master) admit(login bus.Login) (bus.Grant, bool) {
+	return bus.Grant{Publish: []string{ingest.Subject}, Subscribe: []string{ingest.Inboxes + ">"}}, api.SameToken(login.Token, m.token)
+}
+
+// abandon closes what a failed start had opened.
+func (m *Master) abandon() error {
+	var errs []error
+	if m.local != nil {
+		errs = append(errs, m.local.Close())
+	}
+	if m.driver != nil {
+		errs = append(errs, m.driver.Abandon())
+	}
+	if m.bus != nil {
+		errs = append(errs, m.bus.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// HTTPAddr returns the address of the HTTP listener.
+func (m *Master) HTTPAddr() net.Addr { return m.network.Addr() }
+
+// BusAddr returns the address on which NATS clients connect.
+func (m *Master) BusAddr() net.Addr { return m.bus.Addr() }
+
+// Token returns the token with which to send events.
+func (m *Master) Token() string { return m.token }
+
+// Run serves until ctx ends or something fails, and returns once all has stopped.
+func (m *Master) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	// Requests outlive ctx for as long as the engine does, so that a caller who
+	// follows a run sees the steps that finish during the stop.
+	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
+	defer endRequests()
+	handlers := api.Config{Driver: m.driver, EmitToken: m.token, OpenWebhooks: m.settings.HTTP.WebhookDisableAuth, Owner: owner(), Logger: m.logger}
+	group.Go(func() error { defer endRequests(); return m.driver.Run(ctx) })
+	group.Go(func() error { m.events.Run(ctx); return nil })
+	group.Go(func() error { return serve(ctx, requests, m.network, api.Network(handlers), m.logger) })
+	group.Go(func() error { return serve(ctx, requests, m.local, api.Local(handlers), m.logger) })
+	return errors.Join(group.Wait(), m.bus.Close())
+}
+
+func owner() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return strconv.Itoa(os.Getuid())
+}

@@ -1,0 +1,73 @@
+// Package reactor decides what an event sets off. It matches events against
+// rules, in Salt's form or natron's, and reads rendered reaction files. It
+// starts nothing itself.
+package reactor
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/natron/natron/value"
+)
+
+// MaxTagLength is the longest tag, in bytes.
+const MaxTagLength = 1024
+
+// Event is something that happened.
+type Event struct {
+	ID   string    `pack:"id"`
+	Tag  string    `pack:"tag"`
+	Data value.Map `pack:"data"`
+	// Time is when natron took the event.
+	Time time.Time `pack:"time"`
+	// Source says how it came: "webhook", "api", "nats", "minion:ID" or "master".
+	Source string `pack:"source"`
+	Cause  Cause  `pack:"cause"`
+}
+
+// Cause places an event or a run in the chain that led to it. It is zero for
+// whatever starts a chain.
+type Cause struct {
+	// Event and Run are the nearest event and run before it in the chain.
+	Event string `pack:"event"`
+	Run   string `pack:"run"`
+	// Root is the event or run that started the chain.
+	Root string `pack:"root"`
+	// Path names the reactions and runbooks that the chain went through, in order.
+	Path []string `pack:"path"`
+}
+
+// Value returns the event as templates and expressions see it: a map of id, tag
+// and data, in which the tag and the data are outside text. As in Salt, the data
+// has the event's time under _stamp.
+func (e Event) Value() value.Map {
+	data := e.Data.With("_stamp", value.Str(e.Time.UTC().Format("2006-01-02T15:04:05.000000")))
+	return value.NewMap(
+		value.F("id", value.Str(e.ID)),
+		value.F("tag", value.MarkedStr(e.Tag, value.Outside)),
+		value.F("data", value.Marked(data, value.Outside)),
+	)
+}
+
+// Vars returns the variables of a rule or a reaction file, given an event's
+// [Event.Value]: event, and Salt's tag and data.
+func Vars(event value.Map) value.Map {
+	return value.NewMap(value.F("event", event), value.F("tag", event.Get("tag")), value.F("data", event.Get("data")))
+}
+
+// CheckTag says why an event cannot have this tag, or returns nil.
+func CheckTag(tag string) error {
+	switch {
+	case tag == "":
+		return errors.New("the tag is empty")
+	case len(tag) > MaxTagLength:
+		return fmt.Errorf("the tag has %d bytes, and the limit is %d", len(tag), MaxTagLength)
+	case !utf8.ValidString(tag) || strings.ContainsFunc(tag, unicode.IsControl):
+		return fmt.Errorf("the tag %q is not printable UTF-8", tag)
+	}
+	return nil
+}
