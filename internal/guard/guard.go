@@ -1,5 +1,6 @@
 // Package guard says where outside text may not go: up a path, into the syntax
-// of a pattern, or into the source of a template.
+// of a pattern, or into the source of a template. It also keeps secrets marked
+// when a program or a server repeats them.
 package guard
 
 import (

@@ -3,6 +3,7 @@ package test
 import (
 	"context"
 
+	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -42,6 +43,15 @@ func arguments(args, kwargs value.Value) orchestrate.Result {
 
 func arg(_ context.Context, _ *orchestrate.Call, args anyArgs) (orchestrate.Result, error) {
 	return arguments(args.Args, args.Kwargs), nil
+}
+
+func argRepr(_ context.Context, _ *orchestrate.Call, args anyArgs) (orchestrate.Result, error) {
+	list, end := pyfmt.Repr(args.Args), ")"
+	if args.Args.Len() == 1 {
+		end = ",)"
+	}
+	tuple := value.Concat(value.Str("("), list.Slice(1, list.Len()-1), value.Str(end))
+	return arguments(tuple, pyfmt.Repr(args.Kwargs)), nil
 }
 
 func argType(_ context.Context, _ *orchestrate.Call, args anyArgs) (orchestrate.Result, error) {

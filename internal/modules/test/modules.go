@@ -27,6 +27,7 @@ func modules(version string) []orchestrate.Function {
 		orchestrate.Define(about(module, "test.outputter", "Return the data, to try an output format."), outputter),
 		orchestrate.Define(about(module, "test.arg", "Return the arguments, as args and kwargs.", "test.arg_clean"), arg),
 		orchestrate.Define(about(module, "test.arg_type", "Return the Python type of each argument."), argType),
+		orchestrate.Define(about(module, "test.arg_repr", "Return the arguments as Python prints them."), argRepr),
 		orchestrate.Define(about(module, "test.kwarg", "Return the named arguments."), kwarg),
 		orchestrate.Define(about(module, "test.sleep", "Wait, then return True."), sleep),
 		orchestrate.Define(about(module, "test.rand_sleep", "Wait for a random time, then return True."), randSleep),

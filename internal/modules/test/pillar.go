@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/natron/natron/internal/traverse"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -21,7 +22,7 @@ type pillarArgs struct {
 	Verbose    bool           `arg:"verbose" help:"name the keys that pass, too"`
 }
 
-func checkPillar(ctx context.Context, call *orchestrate.Call, args pillarArgs) (orchestrate.Result, error) {
+func checkPillar(_ context.Context, call *orchestrate.Call, args pillarArgs) (orchestrate.Result, error) {
 	checks := []struct {
 		keys []value.String
 		like value.Value // nil for any type
@@ -36,12 +37,12 @@ func checkPillar(ctx context.Context, call *orchestrate.Call, args pillarArgs) (
 	var faults, passes []string
 	for _, check := range checks {
 		for _, key := range check.keys {
-			found, err := call.Invoke(ctx, orchestrate.Module, "pillar.get", value.NewList(key, nil), value.Map{})
+			found, _, err := traverse.Lookup(call.Pillar, key, traverse.Delimiter)
 			if err != nil {
 				return orchestrate.Result{}, err
 			}
-			switch got, want := value.TypeName(found.Value), value.TypeName(check.like); {
-			case found.Value == nil:
+			switch got, want := value.TypeName(found), value.TypeName(check.like); {
+			case found == nil:
 				faults = append(faults, fmt.Sprintf("Pillar key %q is missing.", key))
 			case check.like != nil && got != want:
 				faults = append(faults, fmt.Sprintf("Pillar key %q is %s, not %s.", key, got, want))

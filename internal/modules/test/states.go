@@ -124,12 +124,12 @@ type watchArgs struct {
 	Ignored value.Map    `arg:"**" help:"the watching step's other arguments"`
 }
 
-func modWatch(_ context.Context, _ *orchestrate.Call, args watchArgs) (orchestrate.Result, error) {
+func modWatch(_ context.Context, call *orchestrate.Call, args watchArgs) (orchestrate.Result, error) {
 	result := orchestrate.Result{Comment: args.Comment}
 	if changes, ok := args.Changes.(value.Map); ok {
 		result.Changes = changes
 	} else if args.Changes != value.Bool(false) {
-		result.Changes = value.NewMap(value.F("Requisites with changes", value.List{}))
+		result.Changes = value.NewMap(value.F("Requisites with changes", value.Marked(value.Strings(call.Changed...), value.Outside)))
 	}
 	succeeded, err := choose("result", args.Result)
 	if !succeeded {
