@@ -11,7 +11,7 @@ type Document struct {
 	// Text is what the data format read: the template's output.
 	Text value.String
 
-	out     *output
+	render  *render
 	parsed  *saltyaml.Document // nil if there was nothing to parse
 	skipped int                // bytes of Text before what was parsed
 }
@@ -21,12 +21,17 @@ type Document struct {
 // is map keys and list indexes, and is followed as far as it exists.
 func (d *Document) Origin(path ...value.Value) (file string, line int) {
 	switch {
-	case d.out == nil:
+	case d.render == nil:
 		return "", 0
 	case d.parsed == nil:
-		return d.out.files[0].path(), 1
+		return d.render.files[0].path(), 1
 	}
-	return d.out.origin(d.skipped + d.parsed.Offset(path...))
+	return d.originAt(d.parsed.Offset(path...))
+}
+
+// originAt is given an offset in what was parsed.
+func (d *Document) originAt(offset int) (file string, line int) {
+	return d.render.origin.Origin(max(min(d.skipped+offset, d.Text.Len()-1), 0))
 }
 
 // Line returns the line of [Document.Origin].

@@ -49,25 +49,22 @@ func New(o Options) *Renderer {
 // Data renders src through its pipeline. An empty result is an empty map, and a
 // pipeline without a data format gives a string. The error is an [*Error].
 func (r *Renderer) Data(ctx context.Context, src Source, s Scope) (*Document, error) {
-	f, err := r.compile(src, byShebang)
+	run, err := r.render(ctx, src, byShebang, s)
 	if err != nil {
 		return nil, err
 	}
-	out, err := r.run(ctx, f, s)
-	if err != nil {
-		return nil, err
-	}
-	doc := &Document{Value: out.text, Text: out.text, out: out}
-	if f.format == "" {
+	doc := &Document{Value: run.text, Text: run.text, render: run}
+	format := run.files[0].format
+	if format == "" {
 		return doc, nil
 	}
-	if err := r.parse(doc, f.format); err != nil {
+	if err := r.parse(doc, format); err != nil {
 		offset := 0
 		if e, ok := errors.AsType[*saltyaml.Error](err); ok {
 			offset, err = e.Offset, errors.New(e.Cause)
 		}
-		path, line := out.origin(doc.skipped + offset)
-		return nil, out.errorAt(path, line, err)
+		path, line := doc.originAt(offset)
+		return nil, run.errorAt(path, line, err)
 	}
 	return doc, nil
 }
@@ -78,15 +75,11 @@ func (r *Renderer) Text(ctx context.Context, engine string, src Source, s Scope)
 	if !isEngine(engine) {
 		return value.String{}, &Error{File: src.path(), Err: unknownEngine(engine)}
 	}
-	f, err := r.compile(src, engine)
+	run, err := r.render(ctx, src, engine, s)
 	if err != nil {
 		return value.String{}, err
 	}
-	out, err := r.run(ctx, f, s)
-	if err != nil {
-		return value.String{}, err
-	}
-	return out.text, nil
+	return run.text, nil
 }
 
 // parse sets the document's value from its text.

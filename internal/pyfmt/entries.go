@@ -25,13 +25,23 @@ func Entries(m value.Map, sorted bool) []Entry {
 			numbers++
 		}
 	}
-	switch {
-	case sorted && texts == len(entries):
-		slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(Str(a.Key).Text(), Str(b.Key).Text()) })
-	case sorted && numbers == len(entries):
-		slices.SortFunc(entries, func(a, b Entry) int { return number(a.Key).Cmp(number(b.Key)) })
+	if sorted && max(texts, numbers) == len(entries) {
+		slices.SortFunc(entries, func(a, b Entry) int { return Compare(a.Key, b.Key) })
 	}
 	return entries
+}
+
+// Compare orders two strings or two numbers. Anything else ties.
+func Compare(a, b value.Value) int {
+	if a, ok := a.(value.String); ok {
+		if b, ok := b.(value.String); ok {
+			return cmp.Compare(a.Text(), b.Text())
+		}
+	}
+	if a, b := number(a), number(b); a != nil && b != nil {
+		return a.Cmp(b)
+	}
+	return 0
 }
 
 // number returns v exactly, or nil if it has no place among the numbers.

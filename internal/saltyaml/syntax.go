@@ -98,7 +98,8 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 		}
 	case "found a tab character that violates indentation", "found a tab character where an indentation space is expected":
 		cause = tabCause
-	case "did not find expected alphabetic or numeric character", "did not find expected whitespace or line break":
+	case "did not find expected alphabetic or numeric character", "did not find expected whitespace or line break",
+		"did not find expected tag URI", "did not find the expected '>'":
 		cause = "*, & and ! start the name of an alias, anchor or tag; quote a value that starts with one"
 		if holeInName.MatchString(source) {
 			cause = "outside or secret text cannot name an alias, anchor or tag; quote the value, or use `| trusted`"

@@ -1,0 +1,54 @@
+package renderers
+
+import (
+	"context"
+	"errors"
+
+	"github.com/natron/natron/internal/pongo"
+	"github.com/natron/natron/value"
+)
+
+// template is a file as its engine compiled it.
+type template interface {
+	run(ctx context.Context, r *render) (value.String, origin, error)
+}
+
+// parseTemplate compiles src. Without an engine it returns nil.
+func parseTemplate(engine string, src Source) (t template, err error) {
+	switch engine {
+	case jinjaEngine:
+		err = unknownEngine(engine)
+	case pongoEngine:
+		var parsed pongoTemplate
+		parsed.Template, err = pongo.Parse(src.Name, src.path(), src.Text)
+		t = parsed
+	}
+	if err != nil {
+		_, line, cause := located(err)
+		return nil, src.errorAt(line, cause)
+	}
+	return t, nil
+}
+
+// located takes an engine's error apart.
+func located(err error) (path string, line int, cause error) {
+	if e, ok := errors.AsType[*pongo.Error](err); ok {
+		return e.Path, e.Line, e.Err
+	}
+	return "", 0, err
+}
+
+type pongoTemplate struct{ *pongo.Template }
+
+func (t pongoTemplate) run(ctx context.Context, r *render) (value.String, origin, error) {
+	load := func(ctx context.Context, name string) (*pongo.Template, error) {
+		loaded, err := r.load(ctx, name)
+		other, _ := loaded.(pongoTemplate)
+		return other.Template, err
+	}
+	out, err := t.Render(ctx, pongo.Scope{Vars: r.scope.Vars, Load: load, Salt: r.scope.Salt, Now: r.scope.Now})
+	if err != nil {
+		return value.String{}, nil, err
+	}
+	return out.Text, out, nil
+}

@@ -1,0 +1,95 @@
+package renderers
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+
+	"github.com/natron/natron/value"
+)
+
+// render is one file's pass through its template engine.
+type render struct {
+	renderer *Renderer
+	scope    Scope
+	files    []*file // the one rendered, and then those that it loaded
+
+	text   value.String
+	origin origin
+}
+
+// origin knows which line of which file made each byte of a text.
+type origin interface {
+	Origin(offset int) (path string, line int)
+}
+
+func (r *Renderer) render(ctx context.Context, src Source, engine string, s Scope) (*render, error) {
+	f, err := r.compile(src, engine)
+	if err != nil {
+		return nil, err
+	}
+	run := &render{renderer: r, scope: s, files: []*file{f}}
+	if f.template == nil {
+		run.text, run.origin = value.Str(f.Text), &verbatim{Source: f.Source}
+	} else if run.text, run.origin, err = f.template.run(ctx, run); err != nil {
+		return nil, run.blame(err)
+	}
+	// A document keeps its render, and should not keep the run's variables alive.
+	run.scope = Scope{}
+	return run, nil
+}
+
+// load compiles a file that the template imports, for the same engine.
+func (r *render) load(ctx context.Context, name string) (template, error) {
+	if r.scope.Files == nil {
+		return nil, errors.New("other files are not available here")
+	}
+	src, err := r.scope.Files.Load(ctx, r.scope.Env, name)
+	if err != nil {
+		return nil, err
+	}
+	f, err := r.renderer.compile(src, r.files[0].engine)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(r.files, func(known *file) bool { return known.path() == f.path() }) {
+		r.files = append(r.files, f)
+	}
+	return f.template, nil
+}
+
+// blame turns an engine's error into an [Error].
+func (r *render) blame(err error) *Error {
+	path, line, cause := located(err)
+	if inImport, ok := cause.(*Error); ok { //nolint:errorlint // one that a salt function wraps is only part of the cause
+		return inImport
+	}
+	return r.errorAt(path, line, cause)
+}
+
+// errorAt blames a line of one of the files that took part.
+func (r *render) errorAt(path string, line int, err error) *Error {
+	i := slices.IndexFunc(r.files, func(f *file) bool { return f.path() == path })
+	return r.files[max(i, 0)].errorAt(line, err)
+}
+
+// verbatim is the origin of a file that is not a template.
+type verbatim struct {
+	Source
+	once   sync.Once
+	starts []int // of each line
+}
+
+func (v *verbatim) Origin(offset int) (path string, line int) {
+	v.once.Do(func() {
+		at := 0
+		for line := range strings.Lines(v.Text) {
+			v.starts = append(v.starts, at)
+			at += len(line)
+		}
+	})
+	return v.path(), max(sort.SearchInts(v.starts, offset+1), 1)
+}
