@@ -63,7 +63,7 @@ func readRequests(functions *orchestrate.Registry, args runArgs) ([]request, err
 // newRequest finds a function. Its name may end in ":anything", so that one
 // step can call it twice.
 func newRequest(functions *orchestrate.Registry, written value.String) (request, error) {
-	key, err := guard.Trusted(written, "would choose the function")
+	key, err := guard.Function(written)
 	if err != nil {
 		return request{}, err
 	}
