@@ -52,6 +52,12 @@ func (t *Tree) Envs() []string {
 	return names
 }
 
+// Has reports whether there are roots for an environment.
+func (t *Tree) Has(env string) bool {
+	_, err := t.dirs(orBase(env))
+	return err == nil
+}
+
 // Load returns a file's text. While the file is unchanged this costs one stat
 // per root, and returns the very same string.
 func (t *Tree) Load(_ context.Context, env, name string) (renderers.Source, error) {
@@ -140,7 +146,7 @@ func (t *Tree) dirs(env string) ([]string, error) {
 		switch {
 		case root.Name == env:
 			return root.Dirs, nil
-		case root.Name == AnyEnv && env != "." && filepath.IsLocal(env) && !strings.ContainsAny(env, "/\x00"):
+		case root.Name == AnyEnv && IsEnvName(env):
 			for _, dir := range root.Dirs {
 				dirs = append(dirs, strings.ReplaceAll(dir, AnyEnv, env))
 			}
@@ -150,6 +156,11 @@ func (t *Tree) dirs(env string) ([]string, error) {
 		return nil, missing(fmt.Sprintf("there is no environment %q; the roots have %s", env, listed(t.Envs())))
 	}
 	return dirs, nil
+}
+
+// IsEnvName reports whether env can take the place of [AnyEnv] in a path.
+func IsEnvName(env string) bool {
+	return env != "." && filepath.IsLocal(env) && !strings.ContainsAny(env, "/\x00")
 }
 
 func orBase(env string) string {
