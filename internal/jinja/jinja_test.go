@@ -1,0 +1,98 @@
+package jinja_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natron/natron/internal/jinja"
+	"github.com/natron/natron/value"
+)
+
+// functions is a small salt: pillar.get knows only "x", and test.arg returns its arguments.
+type functions struct{}
+
+func (functions) Names() []string {
+	return []string{"match.compound", "pillar.get", "test.arg", "test.exception", "test.panic"}
+}
+
+func (f functions) Has(name string) bool { return slices.Contains(f.Names(), name) }
+
+func (functions) Call(_ context.Context, name string, args value.List, kwargs value.Map) (value.Value, error) {
+	switch first := args.Append(nil).At(0); name {
+	case "match.compound":
+		return value.Bool(first == value.Str("web*")), nil
+	case "pillar.get":
+		if first == value.Str("x") {
+			return value.Str("px"), nil
+		}
+		return args.Append(kwargs.Get("default"), nil).At(1), nil
+	case "test.exception":
+		return nil, errors.New("it broke")
+	case "test.panic":
+		panic("a bug")
+	}
+	return value.NewList(args, kwargs), nil
+}
+
+func scope(vars value.Map, files map[string]string) jinja.Scope {
+	return jinja.Scope{
+		Vars: vars,
+		Salt: functions{},
+		Now:  func() time.Time { return time.Date(2024, 2, 29, 13, 5, 9, 0, time.UTC) },
+		Load: func(_ context.Context, name string) (*jinja.Template, error) {
+			text, ok := files[name]
+			if !ok {
+				return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+			}
+			return jinja.Parse(name, "/srv/"+name, text)
+		},
+	}
+}
+
+func render(ctx context.Context, source string, s jinja.Scope) (value.String, error) {
+	t, err := jinja.Parse("app/main.sls", "/srv/app/main.sls", source)
+	if err != nil {
+		return value.String{}, err
+	}
+	out, err := t.Render(ctx, s)
+	if err != nil {
+		return value.String{}, err
+	}
+	return out.Text, nil
+}
+
+func TestSaltsAnswersToTheProbes(t *testing.T) {
+	data, err := os.ReadFile("../../testdata/conformance/jinja-probes.json")
+	require.NoError(t, err)
+	var recorded struct {
+		Context value.Map
+		Files   map[string]string
+		Cases   []struct {
+			Name, Src, Want string
+			Fails           bool
+		}
+	}
+	require.NoError(t, json.Unmarshal(data, &recorded))
+	require.NotEmpty(t, recorded.Cases)
+	for _, probe := range recorded.Cases {
+		t.Run(probe.Name, func(t *testing.T) {
+			got, err := render(t.Context(), probe.Src, scope(recorded.Context, recorded.Files))
+			if probe.Fails {
+				require.Error(t, err)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, probe.Want, got.Text())
+		})
+	}
+}
