@@ -36,6 +36,7 @@ type lexer struct {
 	file   *Template
 	rest   string
 	line   int
+	words  int
 	pieces []piece
 }
 
@@ -57,6 +58,9 @@ func (t *Template) lex(text string) ([]piece, error) {
 			err = l.tag(printPiece, "}}")
 		default:
 			err = l.tag(tagPiece, "%}")
+		}
+		if l.words++; err == nil && l.words > maxWords {
+			err = t.errorf(l.line, "the template's tags have more than the limit of %d words", maxWords)
 		}
 		if err != nil {
 			return nil, err
@@ -110,10 +114,11 @@ func (l *lexer) tag(kind pieceKind, closing string) error {
 			return l.file.errorf(l.line, `a string must end on its line, and has only the escapes \" and \\`)
 		case word == "":
 			return l.file.errorf(l.line, "pongo2 has no use for %.1q in a tag", l.rest[:min(len(l.rest), 4)])
-		case len(p.words) == maxWords:
-			return l.file.errorf(p.line, "this tag has more than the limit of %d words", maxWords)
+		case len(p.words) == maxTagWords:
+			return l.file.errorf(p.line, "this tag has more than the limit of %d words", maxTagWords)
 		}
 		p.words = append(p.words, word)
+		l.words++
 	}
 }
 

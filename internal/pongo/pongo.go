@@ -30,11 +30,12 @@ import (
 
 // The limits of a file, and of one render.
 const (
-	maxSource  = 1 << 20
-	maxWords   = 500 // in one tag
-	maxNesting = 64  // of tags, of brackets, and of macros and files in progress
-	maxSteps   = 500_000
-	maxOutput  = 64 << 20
+	maxSource   = 1 << 20
+	maxWords    = 50_000 // in all tags, with one more for each tag
+	maxTagWords = 500
+	maxNesting  = 64 // of tags, of brackets, and of macros and files in progress
+	maxSteps    = 500_000
+	maxOutput   = 64 << 20
 )
 
 // Error is a fault at a line of a template.

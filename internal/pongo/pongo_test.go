@@ -189,6 +189,7 @@ func TestRefuses(t *testing.T) {
 		strings.Repeat("{% if n %}", 100):      "limit of 64 deep",
 		"{{ " + strings.Repeat("(", 99) + "}}": "limit of 64 deep",
 		"{{ " + strings.Repeat("1+", 999):      "limit of 500 words",
+		strings.Repeat("{{a}}", 30_000):        "limit of 50000 words",
 		strings.Repeat("a", 2<<20):             "limit of 1 MiB",
 
 		`{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}`:                                                 "limit of 64 deep",

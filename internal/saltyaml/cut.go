@@ -15,6 +15,8 @@ const (
 	gap = '\x00'
 	// Digits are cut out of texts up to this size, as reactions are.
 	maxDigitsCut = 64 << 10
+	// yaml.v3 compares each directive with all before it.
+	maxDirectives = 1000
 	// yamlBreaks is the characters that end a line in YAML 1.1.
 	yamlBreaks = "\n\r\u0085\u2028\u2029"
 )
@@ -85,10 +87,7 @@ func (c *cutter) addIndent(text string, m value.Mark) {
 			last.mark |= m
 			return
 		case m&held != 0 || strings.HasSuffix(last.text, "\n"):
-			if m&held == 0 {
-				m |= last.mark
-			}
-			c.addToHole(stretch{text, m})
+			c.addToHole(stretch{text, m | last.mark})
 			return
 		}
 	}
@@ -131,10 +130,13 @@ func (c cut) checkSize() error {
 	if len(c.skeleton) > MaxBytes {
 		return faultf(1, "the document is larger than the limit of %d MiB", MaxBytes>>20)
 	}
-	// Each of these announces a value. Counting them inside scalars as well
-	// errs on the safe side.
+	if strings.Count(c.skeleton, "%TAG") > maxDirectives {
+		return faultf(1, "the document has more than the limit of %d %%TAG directives", maxDirectives)
+	}
+	// Each of these announces a value or a placeholder. Counting them inside
+	// scalars as well errs on the safe side.
 	n := 0
-	for _, sign := range []string{",", "[", "{", ":", "- ", "-\n", "-\r", "?"} {
+	for _, sign := range []string{",", "[", "{", ":", "- ", "-\n", "-\r", "?", `\/`, bracket} {
 		n += strings.Count(c.skeleton, sign)
 	}
 	if max(n, len(c.holes)) > MaxValues {

@@ -132,6 +132,7 @@ func TestLimits(t *testing.T) {
 		"repeated outside text": {fill(aliases("$", "[%s]", 3), outside(long)), "128 MiB"},
 		"huge":                  {value.Str(strings.Repeat(long, 9)), "8 MiB"},
 		"many":                  {value.Str("[" + strings.Repeat("a,", 1<<20) + "]"), "500000 values"},
+		"directives":            {value.Str(strings.Repeat("%TAG !a! b\n", 2000)), "1000 %TAG"},
 		"deep flow":             {value.Str(strings.Repeat("[", 20_000)), "200 deep"},
 		"deep block":            {value.Str(strings.Repeat("- ", 201) + "a"), "200 deep"},
 		"deep through aliases":  {value.Str(deepened), "200 deep"},

@@ -62,6 +62,10 @@ func resolve(text string) (v value.Value, isText bool, err error) {
 		return value.Int(n), false, nil
 	}
 	switch {
+	case len(text) > maxDigits && strings.Trim(text[1:], "0123456789") == "":
+		err = errLongNumber
+	case len(text) > maxDigits:
+		return nil, true, nil
 	case intForm.MatchString(text):
 		v, err = parseInt(text)
 	case floatForm.MatchString(text):
@@ -159,7 +163,7 @@ func tagged(tag string, text value.String) (value.Value, error) {
 		return value.MarkedStr(string(data), text.Marks()&held), nil
 	case "!!int", "!!float", "!!bool":
 	default:
-		return nil, fmt.Errorf("the tag %s is not supported; quote a value that starts with !", tag)
+		return nil, fmt.Errorf("the tag %s is not supported; quote a value that starts with `!`", tag)
 	}
 	switch {
 	case text.Marks()&value.Secret != 0:
