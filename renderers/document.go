@@ -24,7 +24,7 @@ func (d *Document) Origin(path ...value.Value) (file string, line int) {
 	case d.render == nil:
 		return "", 0
 	case d.parsed == nil:
-		return d.render.files[0].path(), 1
+		return d.render.file.path(), 1
 	}
 	return d.originAt(d.parsed.Offset(path...))
 }

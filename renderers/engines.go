@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/natron/natron/internal/jinja"
 	"github.com/natron/natron/internal/pongo"
 	"github.com/natron/natron/value"
 )
@@ -17,7 +18,9 @@ type template interface {
 func parseTemplate(engine string, src Source) (t template, err error) {
 	switch engine {
 	case jinjaEngine:
-		err = unknownEngine(engine)
+		var parsed jinjaTemplate
+		parsed.Template, err = jinja.Parse(src.Name, src.path(), src.Text)
+		t = parsed
 	case pongoEngine:
 		var parsed pongoTemplate
 		parsed.Template, err = pongo.Parse(src.Name, src.path(), src.Text)
@@ -32,10 +35,31 @@ func parseTemplate(engine string, src Source) (t template, err error) {
 
 // located takes an engine's error apart.
 func located(err error) (path string, line int, cause error) {
+	if e, ok := errors.AsType[*jinja.Error](err); ok {
+		return e.Path, e.Line, e.Err
+	}
 	if e, ok := errors.AsType[*pongo.Error](err); ok {
 		return e.Path, e.Line, e.Err
 	}
 	return "", 0, err
+}
+
+type jinjaTemplate struct{ *jinja.Template }
+
+func (t jinjaTemplate) run(ctx context.Context, r *render) (value.String, origin, error) {
+	load := func(ctx context.Context, name string) (*jinja.Template, error) {
+		loaded, err := r.load(ctx, name)
+		if e, ok := errors.AsType[*Error](err); ok {
+			return nil, &jinja.Error{Path: e.File, Line: e.Line, Err: e.Err}
+		}
+		other, _ := loaded.(jinjaTemplate)
+		return other.Template, err
+	}
+	out, err := t.Render(ctx, jinja.Scope{Vars: r.scope.Vars, Load: load, Salt: r.scope.Salt, Now: r.scope.Now})
+	if err != nil {
+		return value.String{}, nil, err
+	}
+	return out.Text, out, nil
 }
 
 type pongoTemplate struct{ *pongo.Template }
@@ -43,6 +67,9 @@ type pongoTemplate struct{ *pongo.Template }
 func (t pongoTemplate) run(ctx context.Context, r *render) (value.String, origin, error) {
 	load := func(ctx context.Context, name string) (*pongo.Template, error) {
 		loaded, err := r.load(ctx, name)
+		if e, ok := errors.AsType[*Error](err); ok {
+			return nil, &pongo.Error{Path: e.File, Line: e.Line, Err: e.Err}
+		}
 		other, _ := loaded.(pongoTemplate)
 		return other.Template, err
 	}

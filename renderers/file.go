@@ -1,6 +1,9 @@
 package renderers
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // byShebang in place of an engine lets the file choose its pipeline.
 const byShebang = ""
@@ -34,9 +37,15 @@ func (r *Renderer) compile(src Source, engine string) (*file, error) {
 	if f.template, err = parseTemplate(f.engine, clean); err != nil {
 		return nil, err
 	}
-	const perFile, perByte = 1024, 16 // a guess at the size of a syntax tree
-	r.templates.Put(key, f, perFile+perByte*len(src.Text))
+	r.templates.Put(key, f, f.size())
 	return f, nil
+}
+
+// size estimates the memory that the file holds, most of it in its syntax tree.
+func (f *file) size() int {
+	const perTag = 2048
+	tags := strings.Count(f.Text, "{{") + strings.Count(f.Text, "{%")
+	return len(f.saved) + 2*len(f.Text) + perTag*(1+tags)
 }
 
 func (r *Renderer) pipelineOf(src Source) (pipeline, error) {

@@ -3,7 +3,6 @@ package renderers
 import (
 	"context"
 	"errors"
-	"slices"
 	"sort"
 	"strings"
 	"sync"
@@ -15,7 +14,8 @@ import (
 type render struct {
 	renderer *Renderer
 	scope    Scope
-	files    []*file // the one rendered, and then those that it loaded
+	file     *file
+	loaded   []Source // by the template, kept to show their lines in errors
 
 	text   value.String
 	origin origin
@@ -31,11 +31,11 @@ func (r *Renderer) render(ctx context.Context, src Source, engine string, s Scop
 	if err != nil {
 		return nil, err
 	}
-	run := &render{renderer: r, scope: s, files: []*file{f}}
+	run := &render{renderer: r, scope: s, file: f}
 	if f.template == nil {
 		run.text, run.origin = value.Str(f.Text), &verbatim{Source: f.Source}
 	} else if run.text, run.origin, err = f.template.run(ctx, run); err != nil {
-		return nil, run.blame(err)
+		return nil, run.errorAt(located(err))
 	}
 	// A document keeps its render, and should not keep the run's variables alive.
 	run.scope = Scope{}
@@ -51,29 +51,23 @@ func (r *render) load(ctx context.Context, name string) (template, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := r.renderer.compile(src, r.files[0].engine)
+	f, err := r.renderer.compile(src, r.file.engine)
 	if err != nil {
+		r.loaded = append(r.loaded, src)
 		return nil, err
 	}
-	if !slices.ContainsFunc(r.files, func(known *file) bool { return known.path() == f.path() }) {
-		r.files = append(r.files, f)
-	}
+	r.loaded = append(r.loaded, f.Source)
 	return f.template, nil
-}
-
-// blame turns an engine's error into an [Error].
-func (r *render) blame(err error) *Error {
-	path, line, cause := located(err)
-	if inImport, ok := cause.(*Error); ok { //nolint:errorlint // one that a salt function wraps is only part of the cause
-		return inImport
-	}
-	return r.errorAt(path, line, cause)
 }
 
 // errorAt blames a line of one of the files that took part.
 func (r *render) errorAt(path string, line int, err error) *Error {
-	i := slices.IndexFunc(r.files, func(f *file) bool { return f.path() == path })
-	return r.files[max(i, 0)].errorAt(line, err)
+	for _, src := range r.loaded {
+		if src.path() == path {
+			return src.errorAt(line, err)
+		}
+	}
+	return r.file.errorAt(line, err)
 }
 
 // verbatim is the origin of a file that is not a template.

@@ -54,7 +54,7 @@ func (r *Renderer) Data(ctx context.Context, src Source, s Scope) (*Document, er
 		return nil, err
 	}
 	doc := &Document{Value: run.text, Text: run.text, render: run}
-	format := run.files[0].format
+	format := run.file.format
 	if format == "" {
 		return doc, nil
 	}
