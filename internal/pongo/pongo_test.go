@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natron/natron/internal/pongo"
-	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/value"
 )
 
@@ -152,7 +151,6 @@ func TestNoFilterLaundersText(t *testing.T) {
 }
 
 func TestRefuses(t *testing.T) {
-	const thousand = `{% set s = ""|ljust:1000 %}`
 	for text, want := range map[string]string{
 		"a\n{{ n ":                             "main:2: this tag has no closing }}",
 		"{{ n\nb: 'x' ?":                       "main:1: this tag has no closing }}",
@@ -185,24 +183,37 @@ func TestRefuses(t *testing.T) {
 		`{% include "includes" %}`:             "limit of 64 deep",
 		`{% import "imports" m %}`:             "limit of 64 deep",
 		`{% extends "extends" %}`:              "limit of 64 deep",
-		`{% include "./fanout" %}`:             "steps",
 		strings.Repeat("{% if n %}", 100):      "limit of 64 deep",
 		"{{ " + strings.Repeat("(", 99) + "}}": "limit of 64 deep",
 		"{{ " + strings.Repeat("1+", 999):      "limit of 500 words",
 		strings.Repeat("{{a}}", 30_000):        "limit of 50000 words",
 		strings.Repeat("a", 2<<20):             "limit of 1 MiB",
 
-		`{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}`:                                                 "limit of 64 deep",
-		`{% macro m(a=m()) %}{% endmacro %}{{ m() }}`:                                                     "limit of 64 deep",
-		`{% macro m() %}{% endmacro %}{{ m(1) }}`:                                                         "Macro 'm' called with too many",
-		thousand + `{% for c in s %}{% set s = s + s %}{% endfor %}`:                                      "steps",
-		thousand + `{% for c in s %}{% set s = s|make_list|join:s %}{% endfor %}`:                         "steps",
-		thousand + `{% for a in s %}{% for b in s %}{% for c in s %}{% endfor %}{% endfor %}{% endfor %}`: "steps",
-		thousand + `{% for a in s %}{% for b in s %}{{ s }}{% endfor %}{% endfor %}`:                      "limit of 64 MiB",
+		`{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}`: "limit of 64 deep",
+		`{% macro m(a=m()) %}{% endmacro %}{{ m() }}`:     "limit of 64 deep",
+		`{% macro m() %}{% endmacro %}{{ m(1) }}`:         "Macro 'm' called with too many",
 	} {
 		_, err := render(t.Context(), text)
 		require.ErrorAs(t, err, new(*pongo.Error), "%.80s", text)
 		assert.ErrorContains(t, err, want, "%.80s", text)
+	}
+}
+
+func TestWorkIsBounded(t *testing.T) {
+	// Reading big uses up most of the steps at once, which keeps the test short.
+	const start = `{% set s = ""|ljust:1000 %}{% set spent = big|trusted %}` + "\n"
+	vars := value.NewMap(value.F("big", value.Str(strings.Repeat("x", 15<<20))))
+	for text, want := range map[string]string{
+		`{% for a in s %}{% for b in s %}{% for c in s %}{% endfor %}{% endfor %}{% endfor %}`: "main:2: the template takes more than the limit",
+		`{% for c in s %}{% set s = s + s %}{% endfor %}`:                                      "main:2: the template takes more than the limit",
+		`{{ s|make_list|join:s }}`:                                                             "main:2: the template takes more than the limit",
+		`{% include "app/fanout" %}`:                                                           "app/fanout:1: the template takes more than the limit",
+		`{% for c in s %}{{ big }}{% endfor %}`:                                                "main:2: the template writes more than the limit of 64 MiB",
+	} {
+		template, err := pongo.Parse("main", "main", start+text)
+		require.NoError(t, err)
+		_, err = template.Render(t.Context(), pongo.Scope{Vars: vars, Load: load})
+		assert.ErrorContains(t, err, want, text)
 	}
 }
 
@@ -231,7 +242,7 @@ func FuzzRender(f *testing.F) {
 		if err != nil {
 			require.ErrorAs(t, err, new(*pongo.Error))
 		} else if !strings.Contains(text, "pw") {
-			assert.NotContains(t, pyfmt.Str(out.Text).String(), "pw")
+			assert.NotContains(t, out.Text.String(), "pw")
 		}
 	})
 }
