@@ -101,11 +101,13 @@ func TestSecretsAreMasked(t *testing.T) {
 }
 
 func TestTextCannotDriveTheTerminal(t *testing.T) {
-	const hostile = "\x1b\a\r\u009b\u202e\u2066\xff"
+	hostile := []string{"\x1b", "\a", "\r", "\u009b", "\u202e", "\u2066", "\xff"}
 	for _, format := range []output.Format{output.Nested, output.Highstate, output.Txt, output.Raw, output.Key} {
-		for _, v := range everywhere(value.Str("a" + hostile + "z")) {
+		for _, v := range everywhere(value.Str("a" + strings.Join(hostile, "") + "z")) {
 			got := printed(t, output.Printer{Format: format}, v)
-			assert.False(t, strings.ContainsAny(got, hostile), "%s: %q", format, got)
+			for _, char := range hostile {
+				assert.NotContains(t, got, char, format)
+			}
 			assert.Contains(t, got, `a\x1b\x07\r`, format)
 		}
 	}

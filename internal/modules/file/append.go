@@ -74,6 +74,10 @@ func (f *family) add(ctx context.Context, s step, a additionArgs, show func(stri
 	if err != nil || !r.changed() {
 		return s.updated(nil), err
 	}
+	if len(chunks) > 1 {
+		// A secret chunk that the file had already would show in the lines around the new ones.
+		r.after = r.after.Marked(value.Concat(chunks...).Marks() & value.Secret)
+	}
 	return s.edited(r, show(r.before, r.after)), nil
 }
 

@@ -45,7 +45,7 @@ func (f *family) blockReplace(ctx context.Context, s step, a blockArgs) (orchest
 	}
 	body := value.Concat(a.Content, value.Concat(snippets...))
 	if guard.IsOutside(body) && (strings.Contains(body.Text(), a.MarkerEnd.Text()) || strings.Contains(body.Text(), a.MarkerStart.Text())) {
-		return orchestrate.Result{}, guard.Refuse(body, "put a marker inside the block")
+		return orchestrate.Result{}, guard.Refuse(body, "would put a marker inside the block")
 	}
 	newline := !strings.HasSuffix(body.Text(), "\n")
 	if a.AppendNewline != nil {

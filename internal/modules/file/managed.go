@@ -3,6 +3,8 @@ package file
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -30,6 +32,8 @@ func (a managedArgs) validate() error {
 	switch n := a.ways(); {
 	case n > 1, n == 1 && sourced:
 		return errors.New("give only one of source, contents, contents_pillar and contents_grains")
+	case strings.HasSuffix(a.Name.Text(), "/"):
+		return fmt.Errorf("%s is the name of a folder", a.Name)
 	case a.keepsMode() && !sourced:
 		return errors.New("mode: keep needs a source")
 	}

@@ -40,7 +40,7 @@ func join(a joinArgs) (path value.String, err error) {
 		case path.Len() == 0:
 			path = part
 		case strings.HasPrefix(part.Text(), "/") && guard.IsOutside(part.Slice(0, 1)):
-			return value.String{}, guard.Refuse(part, "start the path afresh at /")
+			return value.String{}, guard.Refuse(part, "would start the path afresh at /")
 		case strings.HasPrefix(part.Text(), "/"):
 			path = part
 		case strings.HasSuffix(path.Text(), "/"):

@@ -59,7 +59,7 @@ func removable(name value.String, path string) error {
 	for text, m := range name.Stretches() {
 		rest := name.Text()[start:]
 		if m&value.Outside != 0 && filepath.Clean("/"+rest) == "/" && strings.HasSuffix(name.Text()[:start], "/") {
-			return guard.Refuse(name, "name the whole folder")
+			return guard.Refuse(name, "would name the whole folder")
 		}
 		start += len(text)
 	}

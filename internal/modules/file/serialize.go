@@ -91,7 +91,7 @@ func (in *installation) merge(ctx context.Context, format format, data value.Val
 		return in.fixPerms()
 	}
 	result, err := in.install(ctx, content{text: format.dump(after)})
-	if err == nil && in.ShowChanges && !in.Test {
+	if err == nil && in.ShowChanges {
 		result.Changes = result.Changes.With("diff", keyChanges(before, after))
 	}
 	return result, err

@@ -35,7 +35,7 @@ func disarm(pattern value.String) (string, error) {
 			if escapedMark.MatchString(text[i:]) {
 				i++
 			} else if strings.IndexByte(`\^$*+?()[]{}|`, text[i]) >= 0 {
-				return "", fmt.Errorf("%w; `| regex_escape` makes it literal", guard.Refuse(pattern, "bring an operator into a regular expression"))
+				return "", guard.Refuse(pattern, "would bring an operator into a regular expression, unless `| regex_escape` made it literal")
 			}
 			fmt.Fprintf(&b, `\x%02x`, text[i])
 		}

@@ -17,7 +17,7 @@ import (
 // tree, and no others.
 func (f *Fetcher) Render(ctx context.Context, call *orchestrate.Call, r Ref, d Digest, engine string, vars value.Map) (value.String, error) {
 	if r.Kind != InTree && guard.IsOutside(r.Given) {
-		return value.String{}, guard.Refuse(r.Given, "choose a template that is not in the tree")
+		return value.String{}, guard.Refuse(r.Given, "would choose a template that is not in the tree")
 	}
 	text, err := f.Text(ctx, r)
 	if err != nil {

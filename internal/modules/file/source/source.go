@@ -74,13 +74,13 @@ func Parse(given value.String, env string) (Ref, error) {
 		return Ref{}, err
 	}
 	if name, own, ok := tree.ParseURL(text); ok {
-		_, err := guard.Pattern(given, "?")
+		err := keepShape(given, "?")
 		return Ref{Kind: InTree, Name: name, Env: cmp.Or(own, env), Given: given}, err
 	}
 	if strings.HasPrefix(text, "http://") || strings.HasPrefix(text, "https://") {
 		// Outside text may be the whole address, but cannot reshape the author's.
 		if !guard.IsOutside(given.Slice(0, 1)) {
-			_, err = guard.Pattern(given, "?#&@%")
+			err = keepShape(given, "?#&@%")
 		}
 		return Ref{Kind: OnWeb, Name: text, Given: given}, err
 	}
@@ -88,6 +88,14 @@ func Parse(given value.String, env string) (Ref, error) {
 		return Ref{Kind: OnDisk, Name: path, Given: given}, nil
 	}
 	return Ref{}, fmt.Errorf("source %q is not a salt://, file://, http:// or https:// address, or an absolute path", redact(given.String()))
+}
+
+// keepShape refuses outside text that brings one of an address's special characters.
+func keepShape(given value.String, special string) error {
+	if _, err := guard.Pattern(given, special); err != nil {
+		return guard.Refuse(value.Str(redact(given.String())), "would reshape the address with one of "+special)
+	}
+	return nil
 }
 
 // String returns the source for a message, without secrets or a password.

@@ -62,7 +62,7 @@ func (d *download) start(ctx context.Context, client *http.Client, address strin
 	if err != nil {
 		return err
 	}
-	response, err := client.Do(request)
+	response, err := client.Do(request) //nolint:bodyclose // Close does, once the caller has read it
 	if err != nil {
 		return err
 	}
