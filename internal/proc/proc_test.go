@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -156,22 +155,23 @@ func TestManyScriptsLeaveNothingBehind(t *testing.T) {
 		return len(entries)
 	}
 	before := descriptors()
-	var wg sync.WaitGroup
-	for range 8 {
-		wg.Go(func() {
-			for range 40 {
-				path, err := WriteScript(scripts, ".sh", "#!/bin/sh\nread -r x; echo $x", nil)
-				assert.NoError(t, err)
-				got, err := r.Run(t.Context(), Command{Args: []string{path}, Stdin: "a\n"})
-				assert.NoError(t, err)
-				assert.Equal(t, "a\n", got.Stdout)
-				assert.ErrorIs(t, syscall.Kill(got.PID, 0), syscall.ESRCH)
-				_, err = r.Run(t.Context(), Command{Args: []string{path + ".missing"}})
-				assert.Error(t, err)
-			}
-		})
-	}
-	wg.Wait()
+	t.Run("at once", func(t *testing.T) {
+		for i := range 8 {
+			t.Run(strconv.Itoa(i), func(t *testing.T) {
+				t.Parallel()
+				for range 40 {
+					path, err := WriteScript(scripts, ".sh", "#!/bin/sh\nread -r x; echo $x", nil)
+					require.NoError(t, err)
+					got, err := r.Run(t.Context(), Command{Args: []string{path}, Stdin: "a\n"})
+					require.NoError(t, err)
+					assert.Equal(t, "a\n", got.Stdout)
+					require.ErrorIs(t, syscall.Kill(got.PID, 0), syscall.ESRCH)
+					_, err = r.Run(t.Context(), Command{Args: []string{path + ".missing"}})
+					require.Error(t, err)
+				}
+			})
+		}
+	})
 	assert.Equal(t, before, descriptors())
 	assert.Empty(t, noted(notes))
 }

@@ -273,3 +273,18 @@ func TestWithoutAShell(t *testing.T) {
 		require.ErrorContains(t, err, want, form)
 	}
 }
+
+// FuzzPrepare checks that whatever the author writes, the text stays out of the script.
+func FuzzPrepare(f *testing.F) {
+	for _, seed := range append(posixForms(), bashForms()...) {
+		f.Add(seed.command)
+	}
+	f.Add(`x=§; sudo -u a sh -c "eval echo $x" <<<§ | su -c`)
+	f.Fuzz(func(t *testing.T, form string) {
+		const text = "out;side"
+		script, err := shell.Prepare(command(form, outside(text)), "sh")
+		if err == nil && !strings.Contains(form, text) {
+			assert.NotContains(t, script.Text, text)
+		}
+	})
+}

@@ -78,7 +78,7 @@ func (s *splitter) char(c string) {
 		s.toggle(single)
 	case c == `"` && s.quoting != single:
 		s.toggle(double)
-	case s.quoting == bare && strings.Contains(" \t\r\n", c):
+	case s.quoting == bare && strings.ContainsAny(c, " \t\r\n"):
 		s.endWord()
 	default:
 		s.add(c, 0)
