@@ -42,6 +42,9 @@ func (t templateCaller) Has(name string) bool {
 	return ok
 }
 
+// Names lets a template's error suggest the nearest function.
+func (t templateCaller) Names() []string { return t.call.Host.Functions.Names(Module) }
+
 // Call returns a failed function's value where it has one: in Salt, cmd.run
 // gives a template its output whatever the exit code.
 func (t templateCaller) Call(ctx context.Context, name string, args value.List, kwargs value.Map) (value.Value, error) {

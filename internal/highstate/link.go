@@ -67,9 +67,9 @@ func (l *Low) Link(id string) ([]*Node, error) {
 		k.mains[i] = &Node{Chunk: c}
 	}
 	// A step's own requisites are pulled forward before those that others gave it.
-	for _, reversed := range []bool{false, true} {
+	for _, late := range []bool{false, true} {
 		for _, c := range l.declared {
-			if k.resolve(c, reversed); k.links > maxLinks {
+			if k.resolve(c, late); k.links > maxLinks {
 				return nil, c.Errorf("", " takes the run past the limit of %d ties between steps", maxLinks)
 			}
 		}
@@ -86,14 +86,15 @@ func (l *Low) Link(id string) ([]*Node, error) {
 	return nodes, errors.Join(append(k.errs, circles...)...)
 }
 
-// resolve ties a chunk to what its plain requisites name, or its reversed ones.
-func (k *linker) resolve(c *Chunk, reversed bool) {
+// resolve ties a chunk to what its plain requisites name or, if late, its reversed
+// ones. The two forms of prereq count as plain, as both add to their target.
+func (k *linker) resolve(c *Chunk, late bool) {
 	if c.excluded {
 		return
 	}
 	for _, arg := range c.args {
-		kind, isReversed, ok := requisiteOf(arg.key.Text())
-		if !ok || kind == use || isReversed != reversed {
+		kind, reversed, ok := requisiteOf(arg.key.Text())
+		if !ok || kind == use || late != (reversed && kind != Prereq) {
 			continue
 		}
 		for _, ref := range arg.references() {

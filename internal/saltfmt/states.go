@@ -1,3 +1,4 @@
+// Package saltfmt builds the shapes in which Salt gives results and events.
 package saltfmt
 
 import (

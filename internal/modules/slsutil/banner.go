@@ -3,6 +3,7 @@ package slsutil
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -63,28 +64,43 @@ func banner(_ context.Context, _ *orchestrate.Call, a bannerArgs) (orchestrate.R
 	return orchestrate.Return(value.MarkedStr(strings.Join(lines, "\n"), marks&(value.Outside|value.Secret))), nil
 }
 
-// wrap fills lines with words, and cuts those that no line can hold.
+// wrap fills lines with words, which may part after a hyphen, and cuts those that no line can hold.
 func wrap(text string, width int) []string {
 	var lines []string
 	var line []rune
-	for field := range strings.FieldsSeq(text) {
-		word := []rune(field)
+	flush := func(n int) {
+		lines, line = append(lines, strings.TrimSpace(string(line[:n]))), line[n:]
+	}
+	for word := range strings.FieldsSeq(text) {
 		if len(line) > 0 {
-			if len(line)+1+len(word) <= width || len(word) > width && len(line)+1 < width {
-				line = append(line, ' ')
-			} else {
-				lines, line = append(lines, string(line)), nil
-			}
+			line = append(line, ' ')
 		}
-		for line = append(line, word...); len(line) > width; line = line[width:] {
-			lines = append(lines, string(line[:width]))
+		for _, piece := range pieces([]rune(word)) {
+			if len(line) > 0 && len(line)+len(piece) > width && (len(piece) <= width || len(line) >= width) {
+				flush(len(line))
+			}
+			for line = append(line, piece...); len(line) > width; {
+				flush(width)
+			}
 		}
 	}
 	if len(line) > 0 {
-		lines = append(lines, string(line))
+		flush(len(line))
 	}
 	return lines
 }
+
+// pieces parts a word after each hyphen that has two letters on either side.
+func pieces(word []rune) (parts [][]rune) {
+	for i := 2; i+2 < len(word); i++ {
+		if word[i] == '-' && hyphenated.MatchString(string(word[i-2:i+3])) {
+			parts, word, i = append(parts, word[:i+1]), word[i+1:], 1
+		}
+	}
+	return append(parts, word)
+}
+
+var hyphenated = regexp.MustCompile(`\pL\pL-\pL\pL`)
 
 func length(s string) int { return utf8.RuneCountInString(s) }
 

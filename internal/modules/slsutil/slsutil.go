@@ -27,7 +27,7 @@ func Functions(tree source.Tree) []orchestrate.Function {
 	return []orchestrate.Function{
 		orchestrate.Define(about("merge", "Merge one map over another."), merge),
 		orchestrate.Define(about("merge_all", "Merge a list of maps, each over those before it."), mergeAll),
-		orchestrate.Define(about("update", "Return a map with another laid over it. Neither is changed."), update),
+		orchestrate.Define(about("update", "Lay one map over another."), update),
 		orchestrate.Define(about("boolstr", "Choose one of two words by a value's truth."), boolstr),
 		orchestrate.Define(about("banner", "Make a comment block that says a file is managed."), banner),
 		orchestrate.Define(about("serialize", "Spell data as JSON or YAML."), serialize),
