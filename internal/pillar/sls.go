@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/highstate"
 	"github.com/natron/natron/internal/traverse"
 	"github.com/natron/natron/renderers"
 	"github.com/natron/natron/value"
@@ -41,7 +41,7 @@ func (f file) key() [2]string { return [2]string{f.env, f.sls} }
 
 // find returns the files that a name or a glob stands for: at least one.
 func (r *reader) find(ctx context.Context, env, name string) ([]file, error) {
-	names, err := r.expand(ctx, env, strings.ReplaceAll(name, "/", "."))
+	names, err := highstate.Expand(ctx, r.files, env, strings.ReplaceAll(name, "/", "."))
 	if err != nil {
 		return nil, err
 	}
@@ -54,39 +54,9 @@ func (r *reader) find(ctx context.Context, env, name string) ([]file, error) {
 	return files, nil
 }
 
-func (r *reader) expand(ctx context.Context, env, pattern string) ([]string, error) {
-	compiled := glob.Compile(pattern)
-	prefix, whole := compiled.Prefix()
-	if whole {
-		return []string{pattern}, nil
-	}
-	paths, err := r.files.Glob(ctx, env, glob.Escape(strings.ReplaceAll(prefix, ".", "/"))+"*.sls")
-	var names []string
-	for _, path := range paths {
-		stem := strings.TrimSuffix(strings.TrimSuffix(path, ".sls"), "/init")
-		if name := strings.ReplaceAll(stem, "/", "."); !strings.Contains(stem, ".") && compiled.Match(name) {
-			names = append(names, name)
-		}
-	}
-	if err == nil && len(names) == 0 {
-		err = fmt.Errorf("pillar %q in environment %q: %w", pattern, env, fs.ErrNotExist)
-	}
-	slices.Sort(names)
-	return slices.Compact(names), err
-}
-
 func (r *reader) load(ctx context.Context, env, name string) (file, error) {
-	stem := strings.ReplaceAll(name, ".", "/")
-	src, err := r.files.Load(ctx, env, stem+".sls")
-	if errors.Is(err, fs.ErrNotExist) {
-		if inDir, other := r.files.Load(ctx, env, stem+"/init.sls"); !errors.Is(other, fs.ErrNotExist) {
-			src, err = inDir, other
-		}
-	}
-	if err != nil {
-		return file{}, fmt.Errorf("pillar %q: %w", name, err)
-	}
-	return file{src, env, name}, nil
+	src, err := highstate.Find(ctx, r.files, env, name)
+	return file{src, env, name}, err
 }
 
 // document renders a file that must hold a map.

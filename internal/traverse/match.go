@@ -99,16 +99,27 @@ func (m *Matcher) anySplit(data value.Map, i int) bool {
 }
 
 func (m *Matcher) inValue(v value.Value, i int) bool {
+	switch v := v.(type) {
+	case value.Map:
+		return v.Len() > 0 && m.inMap(v, i)
+	case value.List:
+		for _, item := range v.All() {
+			if inner, ok := item.(value.Map); ok && m.inMap(inner, i) {
+				return true
+			}
+		}
+	}
+	return m.asText(v, i)
+}
+
+// asText compares a value, or each item of a list, as Python prints it.
+func (m *Matcher) asText(v value.Value, i int) bool {
 	list, ok := v.(value.List)
 	if !ok {
 		list = value.NewList(v)
 	}
 	for _, item := range list.All() {
-		if inner, ok := item.(value.Map); ok {
-			if inner.Len() > 0 && m.inMap(inner, i) {
-				return true
-			}
-		} else if m.tests[i] != nil && m.tests[i](strings.ToLower(pyfmt.Str(item).Text())) {
+		if m.tests[i] != nil && m.tests[i](strings.ToLower(pyfmt.Str(item).Text())) {
 			return true
 		}
 	}
@@ -125,7 +136,7 @@ func (m *Matcher) inMap(data value.Map, i int) bool {
 	}
 	if wildcard {
 		for _, v := range data.All() {
-			if m.inValue(v, i) {
+			if inner, isMap := v.(value.Map); isMap && m.inMap(inner, i) || !isMap && m.asText(v, i) {
 				return true
 			}
 		}
