@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/output"
+	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/value"
+)
+
+// follow returns a run once it has ended. For people it shows the steps as they
+// finish and then the result; for other formats it prints nothing.
+func (s *session) follow(ctx context.Context, id string) (api.Run, error) {
+	steps := stepPrinter{session: s}
+	var see func(api.Step) error
+	if s.forPeople() {
+		see = steps.print
+	}
+	run, err := s.master.FollowRun(ctx, id, see)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		s.note("\nnatron: run %s goes on.\n  Follow it:  %s\n  Cancel it:  %s", id, s.spell("runs", "show", id, "--follow"), s.spell("runs", "cancel", id))
+		return run, exit(exitInterrupted)
+	case err != nil || !s.forPeople():
+		return run, err
+	case steps.begun:
+		return run, steps.summarize()
+	}
+	return run, s.printReturn(run)
+}
+
+// stepPrinter prints the highstate format piece by piece.
+type stepPrinter struct {
+	*session
+	begun   bool
+	results value.MapBuilder
+}
+
+func (p *stepPrinter) print(step api.Step) error {
+	if step.Awaits != "" {
+		p.note("natron: %s waits: %s", step.ID, step.Awaits)
+	}
+	if step.Result.Len() == 0 {
+		return nil
+	}
+	if !p.begun {
+		p.begun = true
+		if err := p.printer().PrintHost(p.stdout, p.host); err != nil {
+			return err
+		}
+	}
+	p.results.Put(step.Key, step.Result)
+	return p.printer().PrintState(p.stdout, step.Key.Text(), step.Result)
+}
+
+func (p *stepPrinter) summarize() error {
+	return p.printer().PrintSummary(p.stdout, p.host, p.results.Map())
+}
+
+// printReturn prints what Salt would have returned for a run that has ended.
+func (s *session) printReturn(run api.Run) error {
+	if isRunbook(run) {
+		return s.print(run.Return.Value, output.Highstate)
+	}
+	return s.print(run.Return.Value, output.Nested)
+}
+
+func isRunbook(run api.Run) bool {
+	return saltfmt.IsOrchestration(orchestrate.Request(run.Request))
+}
+
+// verdict is nil if all the runs succeeded, and else names those that did not.
+func (s *session) verdict(runs ...api.Run) (err error) {
+	for _, run := range runs {
+		switch run.Status {
+		case orchestrate.StatusSucceeded:
+			continue
+		case orchestrate.StatusCancelled:
+			s.note("natron: run %s was cancelled", run.ID)
+		default:
+			s.note("natron: run %s failed%s\nSee it again with:  %s", run.ID, failedSteps(run), s.spell("runs", "show", run.ID))
+		}
+		err = exit(exitFailure)
+	}
+	return err
+}
+
+// failedSteps names the first few steps that failed, to end a sentence with.
+func failedSteps(run api.Run) string {
+	const most = 3
+	var ids []string
+	for _, step := range run.Steps {
+		if value.Equal(step.Result.Get("result"), value.Bool(false)) {
+			ids = append(ids, output.Escape(step.ID))
+		}
+	}
+	switch {
+	case len(ids) == 0:
+		return ""
+	case len(ids) > most:
+		ids = append(ids[:most], "...")
+	}
+	return " at " + strings.Join(ids, ", ")
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/natron/natron/internal/client"
+	"github.com/natron/natron/internal/config"
+)
+
+// dir returns the directory of the settings for a role: "master" or "minion".
+func (a *app) dir(role string) string { return config.Dir(a.configDir, a.linked, role) }
+
+// logger logs to standard error, at the level of -l or else of the settings.
+func (a *app) logger(settings *config.Common) *slog.Logger {
+	level, _ := parseLevel(settings.LogLevel) // the settings have been checked
+	if a.logLevel != nil {
+		level = *a.logLevel
+	}
+	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+}
+
+// session is a command's dealings with a master.
+type session struct {
+	*app
+	master *client.Client
+	// host is the master's id, under which Salt's formats show its steps.
+	host string
+}
+
+// asClient makes the body of a command that is a client of the master.
+func (a *app) asClient(run func(context.Context, *session, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		settings, err := config.LoadMaster(a.dir("master"))
+		if err != nil {
+			return err
+		}
+		master := client.New(client.Config{
+			Socket: settings.Socket(), Patience: a.patience,
+			Lost: func() { a.note("natron: the master has stopped; waiting for it to come back") },
+		})
+		return run(cmd.Context(), &session{a, master, settings.ID}, args)
+	}
+}

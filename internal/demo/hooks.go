@@ -1,0 +1,134 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/client"
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+// hook is one webhook, and what to point out about it.
+type hook struct{ app, branch, remark string }
+
+// hooks has hostile text that would do no harm even if a shell did obey it.
+func hooks() []hook {
+	return []hook{
+		{"shop", "main", ""},
+		{"blog", "main", ""},
+		{`$(whoami); "x"`, "main", "text stays text"},
+		{"shop", "draft", ""},
+	}
+}
+
+func (h hook) body() string {
+	return fmt.Sprintf(`{"app": %s, "branch": %s}`, value.JSON(value.Str(h.app)), value.JSON(value.Str(h.branch)))
+}
+
+// result is what became of a hook.
+type result struct {
+	hook
+	reaction api.Reaction
+	run      *api.Run // nil if none started
+}
+
+// printed returns the output of the run's one command.
+func (r result) printed() string {
+	if r.run == nil || len(r.run.Steps) != 1 {
+		return ""
+	}
+	changes, _ := r.run.Steps[0].Result.Get("changes").(value.Map)
+	stdout, _ := changes.Get("stdout").(value.String)
+	return stdout.Text()
+}
+
+func (r result) check() error {
+	want := "shipped " + r.app
+	var fault string
+	switch {
+	case r.branch != "main":
+		if r.reaction.Outcome == reactor.ConditionFalse && r.run == nil {
+			return nil
+		}
+		fault = "the rule's condition should have been false"
+	case r.run == nil:
+		fault = fmt.Sprintf("no run started: %s: %s", r.reaction.Outcome, r.reaction.Detail)
+	case r.run.Status != orchestrate.StatusSucceeded:
+		fault = fmt.Sprintf("the run ended as %s: %s", r.run.Status, value.JSON(r.run.Return.Value))
+	case !value.Equal(r.run.Pillar, value.NewMap(value.F("app", value.Str(r.app)))):
+		fault = fmt.Sprintf("the run had the pillar %s, which is not its own", r.run.Pillar)
+	case r.printed() != want:
+		fault = fmt.Sprintf("the command printed %q, and not %q", r.printed(), want)
+	default:
+		return nil
+	}
+	return fmt.Errorf("the demo went wrong for %s: %s", r.body(), fault)
+}
+
+// sender sends webhooks as an outsider would, and asks the master what became of them.
+type sender struct {
+	url, token string
+	master     *client.Client
+}
+
+func (s sender) sendAll(ctx context.Context, hooks []hook) ([]result, error) {
+	results := make([]result, len(hooks))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, h := range hooks {
+		group.Go(func() (err error) {
+			results[i], err = s.send(ctx, h)
+			return err
+		})
+	}
+	return results, group.Wait()
+}
+
+func (s sender) send(ctx context.Context, h hook) (result, error) {
+	id, err := s.post(ctx, h.body())
+	if err != nil {
+		return result{}, err
+	}
+	event, err := s.master.Decided(ctx, id)
+	if err != nil {
+		return result{}, err
+	}
+	if len(event.Reactions) != 1 || len(event.Reactions[0].Runs) > 1 {
+		return result{}, fmt.Errorf("the demo went wrong for %s: its one rule should react once, and there is %+v", h.body(), event.Reactions)
+	}
+	r := result{hook: h, reaction: event.Reactions[0]}
+	if len(r.reaction.Runs) == 0 {
+		return r, nil
+	}
+	run, err := s.master.FollowRun(ctx, r.reaction.Runs[0], nil)
+	r.run = &run
+	return r, err
+}
+
+// post returns the id of the event.
+func (s sender) post(ctx context.Context, body string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, strings.NewReader(body))
+	if err != nil {
+		return "", err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Authorization", "Bearer "+s.token)
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return "", fmt.Errorf("send a webhook: %w", err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return "", fmt.Errorf("the webhook was answered with %s", response.Status)
+	}
+	var created api.Created
+	err = json.NewDecoder(response.Body).Decode(&created)
+	return created.ID, err
+}
