@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/coerce"
+	"github.com/natron/natron/internal/highstate"
 	"github.com/natron/natron/internal/target"
 	"github.com/natron/natron/renderers"
 	"github.com/natron/natron/value"
@@ -29,8 +30,7 @@ func faultAt(doc *renderers.Document, path []value.Value, err error) error {
 	if _, placed := errors.AsType[*renderers.Error](err); placed {
 		return err
 	}
-	file, line := doc.Origin(path...)
-	return &renderers.Error{File: file, Line: line, Err: err}
+	return highstate.At(doc, path, err)
 }
 
 // fromFiles merges the files that the top files give the minion. They see known as pillar.

@@ -75,7 +75,10 @@ func (e editor) set(_ context.Context, call *orchestrate.Call, args setArgs) (or
 	}
 	result, err := e.editGrain(call, args.Key, args.Delimiter, func(g *grain) orchestrate.Result {
 		remove := v == nil && args.Destructive
-		if old, exists := g.get(); exists && value.Equal(old, v) && !remove {
+		switch old, exists := g.get(); {
+		case remove && !exists:
+			return unchanged("Grain does not exist")
+		case !remove && exists && value.Equal(old, v):
 			return unchanged("Grain is already set")
 		}
 		if err := g.set(v, args.Force, remove); err != nil {

@@ -1,0 +1,32 @@
+package config
+
+import (
+	"testing"
+
+	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/valuetest"
+)
+
+func TestFunctions(t *testing.T) {
+	call := moduletest.NewCall(Functions()...)
+	call.Opts = valuetest.Map(t, "{id: m, db: {port: 1}, vault: 'sdb://x/y'}")
+	call.Grains = valuetest.Map(t, "{site: grain, db: {host: g}}")
+	call.Pillar = valuetest.Map(t, "{site: pillar, db: {host: p, user: p}, master: {size: 9}}")
+	moduletest.Script(t, call, `
+		config.get(site) => grain
+		config.get(site, omit_grains: true) => pillar
+		config.get(db) => {port: 1}
+		config.get(db:user) => p
+		config.get(size) => 9
+		config.get(db, merge: recurse) => {host: g, user: p, port: 1}
+		config.get(db:user, gone, merge: overwrite) => gone
+		config.get(nope) => ''
+		config.get('db«:user»') !! outside text
+		config.get(vault) !! sdb://
+		config.option(site) => grain
+		config.option(db:port) => ''
+		config.option(site, 1, omit_all: true) => 1
+		config.option(si*, wildcard: true) => {size: 9, site: grain}
+		config.option(«*», wildcard: true) !! outside text
+	`)
+}
