@@ -7,6 +7,7 @@
 package glob
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -141,9 +142,9 @@ func (c chunk) cutPrefix(s string) (string, bool) {
 }
 
 func (c chunk) cutSuffix(s string) (string, bool) {
-	for i := len(c) - 1; i >= 0; i-- {
+	for _, a := range slices.Backward(c) {
 		var ok bool
-		if a := c[i]; a.text != "" {
+		if a.text != "" {
 			s, ok = strings.CutSuffix(s, a.text)
 		} else {
 			r, width := utf8.DecodeLastRuneInString(s)

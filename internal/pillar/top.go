@@ -44,7 +44,10 @@ func (j *job) fromFiles(ctx context.Context, known value.Map) (value.Map, error)
 	var pillar value.Map
 	for _, entry := range r.picked {
 		files, err := r.find(ctx, entry.env, entry.Name)
-		if err != nil && !(entry.IgnoreMissing && errors.Is(err, fs.ErrNotExist)) {
+		if entry.IgnoreMissing && errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
 			return value.Map{}, entry.fault(err)
 		}
 		for _, file := range files {

@@ -23,7 +23,7 @@ func Functions() []orchestrate.Function {
 }
 
 type modeArgs struct {
-	InPlace     bool `arg:"in_place" default:"True" help:"in a template, change dest as well as returning it"`
+	InPlace     bool `arg:"in_place" default:"True" help:"dest must not be None; the merged map is returned either way"`
 	ConvertNone bool `arg:"convert_none" default:"True" help:"take None for an empty map"`
 }
 

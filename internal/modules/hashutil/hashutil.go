@@ -1,7 +1,6 @@
 // Package hashutil holds the functions for digests, signatures and base64.
 //
-// Base64 keeps the marks of its input. A digest stays secret if its input was,
-// as it may stand in for a password; it is hex, so it is never outside text.
+// What is made from outside or secret text is outside or secret too.
 package hashutil
 
 import (
@@ -82,7 +81,7 @@ func (args algorithmArgs) sum(r io.Reader, marks value.Mark) (orchestrate.Result
 	}
 	h := newHash()
 	_, err = io.Copy(h, r)
-	return orchestrate.Return(value.MarkedStr(hex.EncodeToString(h.Sum(nil)), marks&value.Secret)), err
+	return derived(hex.EncodeToString(h.Sum(nil)), marks), err
 }
 
 type digestArgs struct {
@@ -115,9 +114,11 @@ func digestFile(_ context.Context, _ *orchestrate.Call, args fileArgs) (orchestr
 	return args.sum(f, 0)
 }
 
-func (args textArgs) recoded(text string) orchestrate.Result {
-	return orchestrate.Return(value.MarkedStr(text, args.Text.Marks()&(value.Outside|value.Secret)))
+func derived(text string, marks value.Mark) orchestrate.Result {
+	return orchestrate.Return(value.MarkedStr(text, marks&(value.Outside|value.Secret)))
 }
+
+func (args textArgs) recoded(text string) orchestrate.Result { return derived(text, args.Text.Marks()) }
 
 func encode(_ context.Context, _ *orchestrate.Call, args textArgs) (orchestrate.Result, error) {
 	return args.recoded(base64.StdEncoding.EncodeToString([]byte(args.Text.Text()))), nil
@@ -138,18 +139,18 @@ func decode(_ context.Context, _ *orchestrate.Call, args textArgs) (orchestrate.
 }
 
 type signArgs struct {
-	Text string `arg:"string,required" help:"the text that is signed"`
-	Key  string `arg:"shared_secret,required" help:"the key"`
+	Text value.String `arg:"string,required" help:"the text that is signed"`
+	Key  string       `arg:"shared_secret,required" help:"the key"`
 }
 
 func (args signArgs) sign(newHash func() hash.Hash) []byte {
 	mac := hmac.New(newHash, []byte(args.Key))
-	mac.Write([]byte(args.Text))
+	mac.Write([]byte(args.Text.Text()))
 	return mac.Sum(nil)
 }
 
 func hmacCompute(_ context.Context, _ *orchestrate.Call, args signArgs) (orchestrate.Result, error) {
-	return orchestrate.Return(value.Str(hex.EncodeToString(args.sign(sha256.New)))), nil
+	return derived(hex.EncodeToString(args.sign(sha256.New)), args.Text.Marks()), nil
 }
 
 type checkArgs struct {
