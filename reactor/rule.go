@@ -1,6 +1,7 @@
 package reactor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -79,9 +80,7 @@ func ParseRule(entry value.Value) (Rule, error) {
 			errs = append(errs, &RuleError{Key: fmt.Sprint(k), Err: err})
 		}
 	}
-	if rule.Name == "" {
-		rule.Name = strings.Join(slices.Concat(rule.Orchestrate, rule.React), ",")
-	}
+	rule.Name = cmp.Or(rule.Name, strings.Join(slices.Concat(rule.Orchestrate, rule.React), ","), strings.Join(rule.Tags, ","))
 	return rule, errors.Join(errs...)
 }
 

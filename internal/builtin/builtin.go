@@ -11,15 +11,24 @@ import (
 	"github.com/natron/natron/internal/modules/cmd"
 	"github.com/natron/natron/internal/modules/config"
 	"github.com/natron/natron/internal/modules/cp"
+	"github.com/natron/natron/internal/modules/defaults"
+	"github.com/natron/natron/internal/modules/disk"
 	"github.com/natron/natron/internal/modules/environ"
 	"github.com/natron/natron/internal/modules/event"
 	"github.com/natron/natron/internal/modules/file"
 	"github.com/natron/natron/internal/modules/file/source"
 	"github.com/natron/natron/internal/modules/grains"
+	"github.com/natron/natron/internal/modules/hashutil"
+	"github.com/natron/natron/internal/modules/http"
+	"github.com/natron/natron/internal/modules/log"
+	"github.com/natron/natron/internal/modules/match"
 	"github.com/natron/natron/internal/modules/module"
 	"github.com/natron/natron/internal/modules/pillar"
+	"github.com/natron/natron/internal/modules/random"
 	"github.com/natron/natron/internal/modules/slsutil"
 	"github.com/natron/natron/internal/modules/state"
+	"github.com/natron/natron/internal/modules/status"
+	"github.com/natron/natron/internal/modules/sys"
 	"github.com/natron/natron/internal/modules/test"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/version"
@@ -46,14 +55,23 @@ func Functions(d Deps) []orchestrate.Function {
 		cmd.Functions(d.Processes, d.Tree),
 		config.Functions(),
 		cp.Functions(d.Tree),
+		defaults.Functions(),
+		disk.Functions(),
 		environ.Functions(),
 		event.Functions(),
 		file.Functions(file.Deps{Tree: d.Tree, BackupDir: filepath.Join(d.Dir, "file_backup")}),
 		grains.Functions(d.Grains),
+		hashutil.Functions(),
+		http.Functions(),
+		log.Functions(d.Logger),
+		match.Functions(),
 		module.Functions(),
 		pillar.Functions(d.Pillar),
+		random.Functions(),
 		slsutil.Functions(d.Tree),
 		state.Functions(d.Pillar),
+		status.Functions(),
+		sys.Functions(),
 		test.Functions(version.String()),
 	)
 }

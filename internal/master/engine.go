@@ -9,12 +9,14 @@ import (
 	"github.com/natron/natron/internal/builtin"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/grains"
+	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/runners"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/renderers"
+	"github.com/natron/natron/value"
 )
 
 // openDriver assembles what runs work with, and recovers them.
@@ -29,13 +31,17 @@ func (m *Master) openDriver(ctx context.Context, rules *reactor.Rules) (*driver.
 		return nil, err
 	}
 	files := tree.New(s.FileRoots)
-	functions := builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: m.logger})
-	host := &orchestrate.Host{
-		Functions: orchestrate.NewRegistry(slices.Concat(functions, runners.Functions())...),
-		Renderer:  renderers.New(renderers.Options{Default: s.Renderer}), Files: files, Now: time.Now,
+	host := &orchestrate.Host{Renderer: renderers.New(renderers.Options{Default: s.Renderer}), Files: files, Now: time.Now}
+	if m.pillar, err = pillar.New(pillar.Options{Settings: &s.Common, Host: host, Daemon: true, Log: m.logger}); err != nil {
+		return nil, err
 	}
+	functions := builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: m.logger, Pillar: m.pillar.Fetch})
+	host.Functions = orchestrate.NewRegistry(slices.Concat(functions, runners.Functions())...)
 	return driver.Open(ctx, driver.Config{
 		Conn: m.bus.Conn, Dir: s.DataDir(), KeyFile: filepath.Join(s.PKIDir(), "secrets.key"), ID: s.ID,
 		Rules: rules, Host: host, Tree: files, Opts: s.Opts, Grains: facts.Grains(), MaxSteps: s.MaxSteps, Logger: m.logger,
+		Pillar: func(ctx context.Context, pillarenv string) (value.Map, error) {
+			return m.pillar.Compile(ctx, pillar.Request{ID: s.ID, Grains: facts.Grains(), Pillarenv: pillarenv})
+		},
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/ingest"
+	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/internal/seal"
 )
@@ -35,6 +36,7 @@ type Master struct {
 	token    string
 	bus      *bus.Server
 	driver   *driver.Driver
+	pillar   *pillar.Compiler
 	events   *ingest.Subscription
 	network  net.Listener
 	local    net.Listener
@@ -104,10 +106,17 @@ func (m *Master) abandon() error {
 	if m.driver != nil {
 		errs = append(errs, m.driver.Abandon())
 	}
-	if m.bus != nil {
-		errs = append(errs, m.bus.Close())
+	return errors.Join(append(errs, m.close())...)
+}
+
+func (m *Master) close() error {
+	if m.pillar != nil {
+		m.pillar.Close()
 	}
-	return errors.Join(errs...)
+	if m.bus == nil {
+		return nil
+	}
+	return m.bus.Close()
 }
 
 // HTTPAddr returns the address of the HTTP listener.
@@ -131,7 +140,7 @@ func (m *Master) Run(ctx context.Context) error {
 	group.Go(func() error { m.events.Run(ctx); return nil })
 	group.Go(func() error { return serve(ctx, requests, m.network, api.Network(handlers), m.logger) })
 	group.Go(func() error { return serve(ctx, requests, m.local, api.Local(handlers), m.logger) })
-	return errors.Join(group.Wait(), m.bus.Close())
+	return errors.Join(group.Wait(), m.close())
 }
 
 func owner() string {

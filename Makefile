@@ -1,0 +1,35 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+
+.PHONY: build test race lint vet bench fuzz
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/natron ./cmd/natron
+
+test:
+	go test ./...
+
+# The race detector needs a C compiler. Nothing else does.
+race:
+	go test -race ./...
+
+lint: vet $(GOLANGCI_LINT)
+	go mod tidy -diff
+	$(GOLANGCI_LINT) run ./...
+
+vet:
+	for os in linux darwin freebsd; do CGO_ENABLED=0 GOOS=$$os go vet ./... || exit 1; done
+
+bench:
+	go test -p 1 -run '^$$' -bench . -benchtime 3s ./...
+
+# Runs every fuzz target in turn.
+FUZZTIME ?= 1m
+fuzz:
+	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
+		echo "$$name"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit 1; \
+	done
+
+$(GOLANGCI_LINT):
+	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv bin/golangci-lint $@

@@ -1,0 +1,4 @@
+greet:
+  crm.greet:
+    - name: {{ pillar.user }}
+    - plan: {{ event.data.plan }}

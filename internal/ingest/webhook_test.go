@@ -1,0 +1,74 @@
+package ingest_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natron/natron/internal/ingest"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+const form = "application/x-www-form-urlencoded"
+
+func hook(contentType, body string) (reactor.Event, error) {
+	r := httptest.NewRequest(http.MethodPost, "/hook/a/b?x=1&x=2&y=%C3%A9", nil)
+	r.Header.Set("Content-Type", contentType)
+	r.Header.Set("Authorization", "Bearer hunter2")
+	r.Header.Set("Cookie", "hunter2")
+	return ingest.Webhook(r, "a/b", body)
+}
+
+func TestAWebhookHasSaltsShapeWithoutItsCredentials(t *testing.T) {
+	event, err := hook("application/json", `{"a":1}`)
+	require.NoError(t, err)
+	assert.Equal(t, "salt/netapi/hook/a/b", event.Tag)
+	assert.JSONEq(t, `{"post": {"a": 1}, "get": {"x": ["1", "2"], "y": "é"}, "body": "{\"a\":1}",
+		"headers": {"Content-Type": "application/json", "Host": "example.com", "Remote-Addr": "192.0.2.1"}}`, event.Data.String())
+}
+
+func TestBodies(t *testing.T) {
+	for _, c := range []struct{ contentType, body, post string }{
+		{"application/json", "42", "42"},
+		{"application/json", "null", "null"},
+		{"application/json", " \r\n", "{}"},
+		{"Application/JSON; charset=UTF-8", "\ufeff[1]\r\n", "[1]"},
+		{"application/vnd.api+json; broken", `"x"`, `"x"`},
+		{form, "a=1&b=x+y;z\r\n", `{"a":"1","b":"x y;z"}`},
+		{form, `{"sent by": "curl -d"}`, `{"sent by":"curl -d"}`},
+		{"", `{"a": 1}`, `{"a":1}`},
+		{"text/plain", "[warn] disk", "{}"},
+	} {
+		event, err := hook(c.contentType, c.body)
+		require.NoError(t, err, c)
+		assert.Equal(t, c.post, string(value.JSON(event.Data.Get("post"))), c)
+		assert.Equal(t, value.Str(c.body), event.Data.Get("body"))
+	}
+}
+
+func TestBadBodiesSayWhy(t *testing.T) {
+	for _, c := range []struct{ contentType, body, want string }{
+		{"application/json", `{"a":`, "line 1, column 6"},
+		{"application/json", strings.Repeat("[", 150) + strings.Repeat("]", 150), "more than 100 deep"},
+		{form, `{"a": nope}`, "the JSON is refused"},
+		{form, "a=%zz", "the form is refused"},
+	} {
+		_, err := hook(c.contentType, c.body)
+		assert.ErrorContains(t, err, c.want)
+	}
+}
+
+func TestBadEnvelopesSayWhy(t *testing.T) {
+	for body, want := range map[string]string{
+		`[]`: "an event is a JSON object", `{"tag": 1}`: "a string for its tag", `{"tag": ""}`: "the tag is empty",
+		`{"tag": "a\nb"}`: "not printable", `{"tag": "a", "data": [1]}`: "data is a list",
+	} {
+		_, err := ingest.Envelope(body, "test")
+		assert.ErrorContains(t, err, want, body)
+	}
+}
