@@ -1,0 +1,142 @@
+package wire
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/natron/natron/internal/pack"
+)
+
+// ErrUnreachable is wrapped by the error for a master that stayed away.
+var ErrUnreachable = errors.New("the master cannot be reached")
+
+// Client is a minion's end. It is safe for concurrent use.
+type Client struct {
+	conn     *nats.Conn
+	id       string
+	patience time.Duration
+	codec    *pack.Codec
+
+	mu      sync.Mutex
+	session context.Context // ends when the connection breaks or comes back
+	end     context.CancelFunc
+}
+
+// NewClient returns a client whose calls try again while the master is away, for
+// at most patience at a stretch. The connection needs [Inbox] as its inbox prefix,
+// and should not buffer while it reconnects.
+func NewClient(conn *nats.Conn, id string, patience time.Duration) *Client {
+	c := &Client{conn: conn, id: id, patience: patience, codec: newCodec()}
+	c.session, c.end = context.WithCancel(context.Background())
+	return c
+}
+
+// Interrupt has the calls under way try again at once. Call it when the connection
+// breaks, as their answers are then lost, and when it comes back.
+func (c *Client) Interrupt() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.end()
+	c.session, c.end = context.WithCancel(context.Background())
+}
+
+// Orders gives take each order in turn, and acknowledges it once take returns.
+func (c *Client) Orders(take func(Order)) (*nats.Subscription, error) {
+	return c.conn.Subscribe(orders(c.id), func(msg *nats.Msg) {
+		var order Order
+		if c.codec.Unmarshal(msg.Data, &order) != nil {
+			return // left unacknowledged, which the master reports
+		}
+		take(order)
+		if msg.Reply != "" {
+			_ = msg.Respond(nil) // the next heartbeat says the same
+		}
+	})
+}
+
+func (c *Client) call(ctx context.Context, method string, request []byte) ([]byte, error) {
+	if len(request) > MaxMessage {
+		return nil, fmt.Errorf("the request has %d bytes: %w", len(request), ErrTooLarge)
+	}
+	var awaySince time.Time
+	timeout, pause := 30*time.Second, 20*time.Millisecond
+	for {
+		c.mu.Lock()
+		session := c.session
+		c.mu.Unlock()
+		answer, err := exchange{c, session, timeout}.do(ctx, method, request)
+		switch _, refused := errors.AsType[*RemoteError](err); {
+		case err == nil || refused:
+			return answer, err
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case errors.Is(err, context.DeadlineExceeded):
+			timeout *= 2 // the connection stands, so the master is slow or dropped the request
+			continue
+		case awaySince.IsZero():
+			awaySince = time.Now()
+		}
+		if time.Since(awaySince) >= c.patience || c.conn.IsClosed() {
+			return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+		}
+		select {
+		case <-time.After(pause/2 + mathrand.N(pause)):
+		case <-session.Done():
+		case <-ctx.Done():
+		}
+		pause = min(2*pause, 2*time.Second)
+	}
+}
+
+// exchange is one try at a call.
+type exchange struct {
+	*Client
+	session context.Context
+	timeout time.Duration
+}
+
+func (x exchange) do(ctx context.Context, method string, request []byte) ([]byte, error) {
+	out := frame{Data: request}
+	if len(request) > partSize {
+		out.Stream = rand.Text()
+	}
+	for ; len(out.Data) > partSize; out.Data, out.Offset = out.Data[partSize:], out.Offset+partSize {
+		if _, err := x.send(ctx, putPart, frame{Data: out.Data[:partSize], Stream: out.Stream, Offset: out.Offset}); err != nil {
+			return nil, err
+		}
+	}
+	first, err := x.send(ctx, method, out)
+	answer := first.Data
+	for err == nil && len(answer) < min(first.Size, MaxMessage) {
+		var part frame
+		part, err = x.send(ctx, getPart, frame{Stream: first.Stream, Offset: len(answer)})
+		answer = append(answer, part.Data...)
+	}
+	return answer, err
+}
+
+func (x exchange) send(ctx context.Context, method string, out frame) (in frame, err error) {
+	ctx, cancel := context.WithTimeout(ctx, x.timeout)
+	defer cancel()
+	defer context.AfterFunc(x.session, cancel)()
+	msg, err := x.conn.RequestWithContext(ctx, fromMinion+token(x.id)+".call."+method, x.codec.Marshal(&out))
+	if err == nil {
+		err = x.codec.Unmarshal(msg.Data, &in)
+	}
+	switch {
+	case err != nil:
+		return frame{}, err
+	case in.Again:
+		return frame{}, errors.New(in.Error)
+	case in.Error != "":
+		return frame{}, &RemoteError{in.Error, in.NotExist}
+	}
+	return in, nil
+}

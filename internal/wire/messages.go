@@ -1,0 +1,155 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/natron/natron/value"
+)
+
+// Protocol is the version of these messages. Fields may be added without changing it.
+const Protocol = 1
+
+// The master's methods for jobs and presence.
+const (
+	// Greet is called by a daemon on each connect once it takes orders, when its
+	// grains change, and when a heartbeat is answered with Unknown.
+	Greet Method[Hello, Pace] = "greet"
+	// Beat is called by a daemon at the pace that the master sets.
+	Beat Method[Heartbeat, Pace] = "beat"
+	// Deliver returns once the items are on the master's disk.
+	Deliver Method[Delivery, Nothing] = "deliver"
+	// GetJob fetches a job that was too large for its order.
+	GetJob Method[JobID, Job] = "job"
+	// GetPillar compiles the caller's pillar.
+	GetPillar Method[PillarRequest, Pillar] = "pillar"
+	// PutMine changes the caller's entries in the mine.
+	PutMine Method[MineChange, Nothing] = "mine-put"
+	// GetMine reads the mine.
+	GetMine Method[MineQuery, MineData] = "mine-get"
+)
+
+// Nothing is a request or an answer without content.
+type Nothing struct{}
+
+// Hello introduces a daemon.
+type Hello struct {
+	Protocol  int       `pack:"protocol"`
+	Version   string    `pack:"version"`
+	Grains    value.Map `pack:"grains"`
+	Heartbeat Heartbeat `pack:"heartbeat"`
+}
+
+// Heartbeat says that a daemon lives.
+type Heartbeat struct {
+	// Boot is random, and new each time the daemon starts.
+	Boot string `pack:"boot"`
+	// Jobs are those that it has taken and whose return is not yet acknowledged.
+	Jobs []string `pack:"jobs"`
+}
+
+// Pace answers a hello or a heartbeat.
+type Pace struct {
+	Every time.Duration `pack:"every"`
+	// Unknown asks for a hello, as the master has had none from this daemon.
+	Unknown bool `pack:"unknown"`
+}
+
+// Order is what the master sends a daemon. One field is set.
+type Order struct {
+	// Job is to be run, unless a job with its id has been taken before.
+	Job *Job `pack:"job"`
+	// Fetch names a job to get with [GetJob], and then to treat as Job.
+	Fetch string `pack:"fetch"`
+	// Kill names a job to stop. It still returns.
+	Kill string `pack:"kill"`
+	// Ping asks for nothing but the acknowledgement that every order gets.
+	Ping bool `pack:"ping"`
+}
+
+// JobID names a job.
+type JobID struct {
+	JID string `pack:"jid"`
+}
+
+// Job is a call of a module function.
+type Job struct {
+	JID    string     `pack:"jid"`
+	Fun    string     `pack:"fun"`
+	Args   value.List `pack:"args"`
+	Kwargs value.Map  `pack:"kwargs"`
+	// Target, TargetType and User are for showing, as in saltutil.running.
+	Target     value.Value `pack:"tgt"`
+	TargetType string      `pack:"tgt_type"`
+	User       string      `pack:"user"`
+}
+
+// Delivery brings returns and events, in the order in which they came about.
+type Delivery struct {
+	// Spool is random, and stays the same for as long as the numbers of the items
+	// keep growing. The master ignores a number that it has had from this spool.
+	// A caller has none, and its items are always taken.
+	Spool string `pack:"spool"`
+	Items []Item `pack:"items"`
+}
+
+// Item is a return or an event.
+type Item struct {
+	Number uint64 `pack:"number"`
+	// JID is the job that returns, or that sent the event.
+	JID    string  `pack:"jid"`
+	Return *Return `pack:"return"`
+	Event  *Event  `pack:"event"`
+}
+
+// Return is how a job ended.
+type Return struct {
+	// Fun lets the master record a return that comes after it has stopped waiting.
+	Fun string `pack:"fun"`
+	// Value is what Salt would show: the function's value, or why it has none.
+	Value value.Value `pack:"value"`
+	// Retcode is 0 for a success and for nothing else.
+	Retcode int `pack:"retcode"`
+	// Lost, if set, says why nobody knows how the job ended, as after a restart.
+	Lost string `pack:"lost"`
+}
+
+// Event is an event from a minion. The master puts Data under "data", beside the minion's id.
+type Event struct {
+	Tag  string    `pack:"tag"`
+	Data value.Map `pack:"data"`
+}
+
+// PillarRequest asks for the caller's pillar.
+type PillarRequest struct {
+	Grains    value.Map `pack:"grains"`
+	Pillarenv string    `pack:"pillarenv"`
+	Saltenv   string    `pack:"saltenv"`
+	// Refresh waits for every external source.
+	Refresh bool `pack:"refresh"`
+}
+
+// Pillar is a minion's pillar.
+type Pillar struct {
+	Data value.Map `pack:"data"`
+}
+
+// MineChange drops entries, and then sets some.
+type MineChange struct {
+	Clear  bool      `pack:"clear"`
+	Delete []string  `pack:"delete"`
+	Set    value.Map `pack:"set"`
+	// Allow limits who may read entries of Set: name -> {tgt, tgt_type}.
+	Allow value.Map `pack:"allow"`
+}
+
+// MineQuery asks for entries of the minions that a target means.
+type MineQuery struct {
+	Target     value.Value `pack:"tgt"`
+	TargetType string      `pack:"tgt_type"`
+	Names      []string    `pack:"names"`
+}
+
+// MineData maps each name to a map from minion to entry. It is outside text.
+type MineData struct {
+	Data value.Map `pack:"data"`
+}

@@ -1,0 +1,162 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/natron/natron/internal/pack"
+)
+
+const (
+	// maxCalls bounds one minion's calls under way, so that none can starve the rest.
+	maxCalls = 64
+	// Messages past this many unread ones are dropped, and sent again.
+	inboxSize = 32 << 10
+)
+
+// Server is the master's end. It is safe for concurrent use once it runs.
+type Server struct {
+	conn     *nats.Conn
+	codec    *pack.Codec
+	sub      *nats.Subscription
+	inbox    chan *nats.Msg
+	handlers map[string]func(ctx context.Context, id string, request []byte) ([]byte, error)
+	parts    parts
+
+	// Accepted says whether a minion's key still stands. Acknowledged is told of
+	// each answer to an order. Set both before [Server.Run].
+	Accepted     func(id string) bool
+	Acknowledged func(Ack)
+
+	mu    sync.Mutex
+	calls map[string]int
+}
+
+// Ack answers an order.
+type Ack struct {
+	Minion string
+	// Label is what was given to [Server.Send].
+	Label string
+	// Absent means that the minion was not connected, so it did not get the order.
+	Absent bool
+}
+
+// NewServer starts to collect what minions send.
+func NewServer(conn *nats.Conn) (*Server, error) {
+	inbox := make(chan *nats.Msg, inboxSize)
+	sub, err := conn.ChanSubscribe(fromMinion+">", inbox)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{
+		conn: conn, codec: newCodec(), sub: sub, inbox: inbox, calls: map[string]int{},
+		handlers: map[string]func(context.Context, string, []byte) ([]byte, error){},
+	}, nil
+}
+
+// Encode returns an order as [Server.Send] takes it, so that one job is encoded
+// once for all its minions. A job too large for an order becomes one to fetch.
+func (s *Server) Encode(order Order) []byte {
+	data := s.codec.Marshal(&order)
+	if len(data) > partSize/4 && order.Job != nil {
+		return s.codec.Marshal(&Order{Fetch: order.Job.JID})
+	}
+	return data
+}
+
+// Send sends an order once, if the minion is connected. The label, which has only
+// letters and digits, comes back in the [Ack].
+func (s *Server) Send(id, label string, order []byte) error {
+	return s.conn.PublishRequest(orders(id), fromMinion+token(id)+".ack."+label, order)
+}
+
+// Run serves until ctx ends, and waits for its handlers.
+func (s *Server) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer s.parts.dropAll()
+	defer wg.Wait()
+	for {
+		var msg *nats.Msg
+		select {
+		case msg = <-s.inbox:
+		case <-ctx.Done():
+			_ = s.sub.Unsubscribe() // fails only on a closed connection
+			return
+		}
+		id, rest, ok := sender(msg.Subject)
+		kind, name, _ := strings.Cut(rest, ".")
+		switch {
+		case !ok || !s.Accepted(id):
+		case kind == "ack":
+			s.Acknowledged(Ack{id, name, msg.Header.Get("Status") == "503"})
+		// NATS does not check a reply subject against its sender's permissions.
+		case kind != "call" || !strings.HasPrefix(msg.Reply, Inbox(id)+"."):
+		case s.admit(id, 1):
+			wg.Go(func() {
+				defer s.admit(id, -1)
+				answer, err := s.handle(ctx, id, name, msg.Data)
+				s.answer(msg.Reply, answer, err)
+			})
+		default:
+			s.answer(msg.Reply, frame{}, fmt.Errorf("%w: %s has %d calls under way", ErrAgain, id, maxCalls))
+		}
+	}
+}
+
+// admit counts a call in or out, unless that would pass the limit.
+func (s *Server) admit(id string, change int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.calls[id]+change > maxCalls {
+		return false
+	}
+	if s.calls[id] += change; s.calls[id] == 0 {
+		delete(s.calls, id)
+	}
+	return true
+}
+
+func (s *Server) handle(ctx context.Context, id, method string, data []byte) (_ frame, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("natron has a bug in %s; please report it: %v", method, p)
+		}
+	}()
+	var in frame
+	if err := s.codec.Unmarshal(data, &in); err != nil {
+		return frame{}, fmt.Errorf("the request is malformed: %w", err)
+	}
+	switch handler := s.handlers[method]; {
+	case method == getPart:
+		return s.parts.get(id, in)
+	case method == putPart:
+		return frame{}, s.parts.put(id, in)
+	case handler == nil:
+		return frame{}, fmt.Errorf("the master has no method %q; it may be older than this minion", method)
+	default:
+		if data, err = s.parts.whole(id, in); err == nil {
+			data, err = handler(ctx, id, data)
+		}
+	}
+	if ctx.Err() != nil && err != nil {
+		err = fmt.Errorf("%w: it is stopping", ErrAgain)
+	}
+	if err != nil {
+		return frame{}, err
+	}
+	return s.parts.offer(id, data)
+}
+
+func (s *Server) answer(subject string, out frame, err error) {
+	if err != nil {
+		message := err.Error()
+		out = frame{Error: message[:min(len(message), partSize)], NotExist: errors.Is(err, fs.ErrNotExist), Again: errors.Is(err, ErrAgain)}
+	}
+	_ = s.conn.Publish(subject, s.codec.Marshal(&out)) // the caller tries again
+}
