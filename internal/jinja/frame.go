@@ -7,7 +7,6 @@ import (
 	"github.com/natron/natron/internal/jinja/builtin"
 	"github.com/natron/natron/internal/jinja/py"
 	"github.com/natron/natron/internal/jinja/syntax"
-	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
 
@@ -100,7 +99,7 @@ func (r *renderer) variable(innermost *frame, name string) py.Value {
 	}
 	r.Alloc(bindingSize)
 	return &py.Undefined{Why: func() string {
-		return fmt.Sprintf("%s is not defined%s", name, suggest.Hint(name, r.names(innermost)))
+		return fmt.Sprintf("%.100s is not defined%s", name, py.Hint(name, r.names(innermost)))
 	}}
 }
 

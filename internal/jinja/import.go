@@ -12,7 +12,6 @@ import (
 	"github.com/natron/natron/internal/jinja/py"
 	"github.com/natron/natron/internal/jinja/syntax"
 	"github.com/natron/natron/internal/saltyaml"
-	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
 
@@ -71,17 +70,18 @@ func (r *renderer) loadFailure(name value.String, err error) error {
 }
 
 // frameFor returns a top frame for another template. With the context of the
-// running one it sees that one's variables, tpldir included. Without, it has its own.
-func (r *renderer) frameFor(t *Template, context *frame) *frame {
+// running one it sees that one's variables, tpldir included. Without, it has its
+// own, which are marked as the name that it was asked for by.
+func (r *renderer) frameFor(t *Template, name py.Value, context *frame) *frame {
 	if context == nil {
 		context = &frame{}
 		dir := path.Dir(t.name)
-		r.bind(context, "tplfile", value.Str(t.name))
-		r.bind(context, "tpldir", value.Str(dir))
+		r.bind(context, "tplfile", r.Derive(t.name, name))
+		r.bind(context, "tpldir", r.Derive(dir, name))
 		if dir == "." {
 			dir = ""
 		}
-		r.bind(context, "tpldot", value.Str(strings.ReplaceAll(dir, "/", ".")))
+		r.bind(context, "tpldot", r.Derive(strings.ReplaceAll(dir, "/", "."), name))
 	}
 	return &frame{parent: context}
 }
@@ -98,7 +98,7 @@ func (r *renderer) include(f *frame, s *syntax.Include) {
 	for _, name := range r.Collect(names) {
 		var t *Template
 		if t, missing = r.load(name); missing == nil {
-			r.run(t, r.frameFor(t, f))
+			r.run(t, r.frameFor(t, name, f))
 			return
 		}
 	}
@@ -116,21 +116,22 @@ type module struct {
 }
 
 func (r *renderer) importModule(f *frame, x *syntax.Import) *module {
-	t := py.Must(r.load(r.eval(f, x.Name)))
+	name := r.eval(f, x.Name)
+	t := py.Must(r.load(name))
 	if x.WithContext {
-		return r.runModule(t, r.snapshot(f))
+		return r.runModule(t, r.frameFor(t, name, r.snapshot(f)))
 	}
 	if r.modules == nil {
 		r.modules = map[*Template]*module{}
 	}
 	if r.modules[t] == nil {
-		r.modules[t] = r.runModule(t, nil)
+		r.modules[t] = r.runModule(t, r.frameFor(t, name, nil))
 	}
 	return r.modules[t]
 }
 
-func (r *renderer) runModule(t *Template, context *frame) *module {
-	m := &module{r: r, template: t, top: r.frameFor(t, context)}
+func (r *renderer) runModule(t *Template, top *frame) *module {
+	m := &module{r: r, template: t, top: top}
 	m.output = r.capture(true, func() { r.run(t, m.top) })
 	return m
 }
@@ -152,7 +153,7 @@ func (m *module) Lacks(k py.Value) string {
 	for _, b := range m.top.vars {
 		names = append(names, b.name)
 	}
-	return fmt.Sprintf("%s does not define %s%s", m.template.name, m.r.Show(k), suggest.Hint(m.r.Str(k).String(), names))
+	return fmt.Sprintf("%s does not define %s%s", m.template.name, m.r.Show(k), py.Hint(m.r.Str(k).String(), names))
 }
 
 func (r *renderer) importNames(f *frame, s *syntax.From) {

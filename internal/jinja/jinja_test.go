@@ -8,9 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -93,6 +95,49 @@ func TestSaltsAnswersToTheProbes(t *testing.T) {
 			}
 			require.NoError(t, err)
 			assert.Equal(t, probe.Want, got.Text())
+		})
+	}
+}
+
+// recording is testdata/salt.txtar.
+type recording struct {
+	vars  value.Map
+	files map[string]string
+	cases []recordedCase
+}
+
+type recordedCase struct{ topic, source, want string }
+
+func readRecording(t testing.TB) recording {
+	archive, err := txtar.ParseFile("testdata/salt.txtar")
+	require.NoError(t, err)
+	r := recording{files: map[string]string{}}
+	for _, f := range archive.Files {
+		r.files[f.Name] = string(f.Data)
+		if topic, ok := strings.CutSuffix(f.Name, ".cases"); ok {
+			for line := range strings.Lines(string(f.Data)) {
+				source, want, _ := strings.Cut(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "⏎", "\n"), " ==> ")
+				r.cases = append(r.cases, recordedCase{topic, source, want})
+			}
+		}
+	}
+	require.NoError(t, json.Unmarshal([]byte(r.files["vars.json"]), &r.vars))
+	require.NotEmpty(t, r.cases)
+	return r
+}
+
+func TestSaltsAnswersToTheLanguage(t *testing.T) {
+	r := readRecording(t)
+	for _, c := range r.cases {
+		t.Run(c.topic, func(t *testing.T) {
+			got, err := render(t.Context(), c.source, scope(r.vars, r.files))
+			if c.want == "FAILS" {
+				require.Error(t, err, c.source)
+				assert.NotContains(t, err.Error(), "internal error", c.source)
+				return
+			}
+			require.NoError(t, err, c.source)
+			assert.Equal(t, c.want, got.Text(), c.source)
 		})
 	}
 }

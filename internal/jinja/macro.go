@@ -6,7 +6,6 @@ import (
 
 	"github.com/natron/natron/internal/jinja/py"
 	"github.com/natron/natron/internal/jinja/syntax"
-	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
 
@@ -88,7 +87,7 @@ func (m *macro) bindKeywords(f *frame, c *py.Call) {
 		case name == "caller":
 			c.Failf("is used in a call block, but never calls caller()")
 		default:
-			c.Failf("has no argument %s%s", c.Show(kw.Name), suggest.Hint(kw.Name.String(), m.def.Params))
+			c.Failf("has no argument %s%s", c.Show(kw.Name), py.Hint(kw.Name.String(), m.def.Params))
 		}
 	}
 }

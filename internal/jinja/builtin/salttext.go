@@ -160,16 +160,18 @@ func camelCase(c *py.Call) py.Value {
 // formatTime takes None for now, or seconds since 1970. The zone is the clock's.
 func formatTime(c *py.Call) py.Value {
 	const year10000 = 253402300800
-	if c.Now == nil {
-		c.Failf("the time is not known here")
+	when, layout := time.Time{}, c.StringOr(0, "%Y-%m-%d").Text()
+	if c.Now != nil {
+		when = c.Now()
 	}
-	when, layout := c.Now(), c.StringOr(0, "%Y-%m-%d").Text()
 	if c.Self != nil && c.Self != value.Str("now") {
 		seconds := mustFloat(c)
 		if math.IsNaN(seconds) || math.Abs(seconds) >= year10000 {
 			c.Failf("%s is not a time", c.Show(c.Self))
 		}
 		when = time.UnixMicro(int64(math.Round(seconds * 1e6))).In(when.Location())
+	} else if c.Now == nil {
+		c.Failf("the time is not known here")
 	}
 	c.Step(256 + 4*len(layout))
 	text, err := strftime.Format(layout, when, strftime.WithMicroseconds('f'), strftime.WithUnixSeconds('s'))

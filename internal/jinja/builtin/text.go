@@ -185,7 +185,11 @@ func (w wrapper) line(t *py.Thread, s string, continued bool) (start, end, next 
 	}
 	room := w.width
 	for next = start; next < len(s); {
-		piece := s[next : next+w.pieceLength(s[next:])]
+		piece := s[next:]
+		if w.breakWords { // only a line's worth of a long word matters
+			piece = piece[:min(len(piece), py.Times(w.width, utf8.UTFMax)+16)]
+		}
+		piece = piece[:w.pieceLength(piece)]
 		t.Step(len(piece) / 4)
 		n := utf8.RuneCountInString(piece)
 		if n > room {

@@ -111,9 +111,8 @@ func (t *Thread) Lacks(source string, v, k Value) *Undefined {
 }
 
 func (t *Thread) nearestKey(d *Dict, k Value) string {
-	const mostKeys, longestKey = 1000, 100
 	name, ok := k.(value.String)
-	if !ok || name.Marks()&value.Secret != 0 || name.Len() > longestKey || d.Len() > mostKeys {
+	if !ok || d.Len() > mostNames {
 		return ""
 	}
 	var names []string
@@ -122,7 +121,17 @@ func (t *Thread) nearestKey(d *Dict, k Value) string {
 			names = append(names, s.String())
 		}
 	}
-	return suggest.Hint(name.Text(), names)
+	return Hint(name.String(), names)
+}
+
+const mostNames, longestName = 2000, 64
+
+// Hint is [suggest.Hint], unless a template has made the search too long.
+func Hint(word string, names []string) string {
+	if len(word) > longestName || len(names) > mostNames {
+		return ""
+	}
+	return suggest.Hint(word, names)
 }
 
 // Slice is v[start:stop:step]. A bound may be None.

@@ -59,6 +59,7 @@ func (t *Thread) freeze(v Value, depth int) value.Value {
 	}
 	var frozen []value.Value
 	for item := range t.Iterate(v) {
+		t.Step(4)
 		t.Alloc(4 * slotSize)
 		frozen = append(frozen, t.freeze(item, depth+1))
 	}

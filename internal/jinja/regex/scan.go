@@ -85,7 +85,7 @@ func (s *scanner) escaped() rune {
 		}
 	}
 	if r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
-		failf(`\%c is not an escape that Python knows`, r)
+		failf("it has an escape that Python does not know")
 	}
 	return r
 }
