@@ -1,0 +1,53 @@
+// Package e2e tests the real binary from outside, as its users run it.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"testing"
+
+	_ "github.com/natron/natron/internal/cli" // so that a change to the binary voids cached results
+)
+
+// binVariable names the directory that holds the binary and its links.
+const binVariable = "NATRON_E2E_BIN"
+
+func TestMain(m *testing.M) {
+	if err := runAll(m); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func runAll(m *testing.M) error {
+	dir, err := os.MkdirTemp("", "natron-e2e")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	if err := build(dir); err != nil {
+		return err
+	}
+	m.Run()
+	return nil
+}
+
+func build(dir string) error {
+	args := []string{"build", "-buildvcs=false", "-o", filepath.Join(dir, "natron")}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		args = append(args, "-race")
+	}
+	if out, err := exec.Command("go", append(args, "../cmd/natron")...).CombinedOutput(); err != nil {
+		return fmt.Errorf("build natron: %w\n%s", err, out)
+	}
+	for _, link := range []string{"salt-master", "salt-run", "salt-call"} {
+		if err := os.Symlink("natron", filepath.Join(dir, link)); err != nil {
+			return err
+		}
+	}
+	return os.Setenv(binVariable, dir)
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/natron/natron/value"
+)
+
+func run(argv ...string) (code int, stdout, stderr string) {
+	var out, errs strings.Builder
+	code = Main(argv, strings.NewReader(""), &out, &errs)
+	return code, out.String(), errs.String()
+}
+
+func TestMistakesOnTheCommandLine(t *testing.T) {
+	for line, says := range map[string]string{
+		"natron ocrh":                       `unknown command "ocrh"; closest is "orch"`,
+		"natron runs lst":                   `closest is "list"`,
+		"natron completion tcsh":            `unknown command "tcsh"`,
+		"natron orch":                       "name the runbook",
+		"natron runs show":                  "name the run",
+		"natron runs cancel 1 2":            `"2" is one too many`,
+		"natron version --out xml":          "use one of highstate, json",
+		"natron version --nope":             "unknown flag: --nope",
+		"natron events --since yesterday":   "want an age such as",
+		"natron runs list --limit -1":       "from 0 up",
+		"natron version -l loud":            `unknown log level "loud"`,
+		"natron version --state-output all": "unknown state output",
+		"salt-master -d":                    "stays in the foreground",
+		"/usr/bin/salt-call --local":        `See "salt-call --help"`,
+	} {
+		code, stdout, stderr := run(strings.Fields(line)...)
+		assert.Equal(t, exitUsage, code, line)
+		assert.Empty(t, stdout, line)
+		assert.Contains(t, stderr, says, line)
+	}
+}
+
+func TestCommandsThatOnlyPrint(t *testing.T) {
+	for line, says := range map[string]string{
+		"natron":                    "natron demo",
+		"natron runs":               "cancel",
+		"natron version":            "natron ",
+		"natron version --out=json": `"platform": `,
+		"natron completion bash":    "__start_natron",
+		"natron __complete runs s":  "show",
+		"renamed-binary help orch":  "natron orch RUNBOOK",
+	} {
+		code, stdout, _ := run(strings.Fields(line)...)
+		assert.Zero(t, code, line)
+		assert.Contains(t, stdout, says, line)
+	}
+}
+
+func TestParseValue(t *testing.T) {
+	for word, want := range map[string]string{
+		"12": `12`, "-1.5": `-1.5`, "yes": `true`, "None": `null`, "~": `null`, `"12"`: `"12"`,
+		"[1, b]": `[1,"b"]`, "{k: v}": `{"k":"v"}`, `{k: "#1"}`: `{"k":"#1"}`,
+	} {
+		assert.Equal(t, want, string(value.JSON(parseValue(word))), word)
+	}
+	for _, word := range []string{
+		"", " ", "---", "...", "|", "!", "#", "*", "word", "two words", "a: b", "- x", "left # right", "1 # one",
+		"2031-04-05", "1.2.3", "1_000", "a\tb", "[1,\n2]", "{broken", "naïve ✓",
+	} {
+		assert.Equal(t, value.Str(word), parseValue(word))
+	}
+}
+
+func TestParseArguments(t *testing.T) {
+	args, kwargs := parseArguments([]string{
+		"first", "count=3", "label=a=b", "empty=", "x==y", "1a=b", "a b=c", "süß.x-y=1", "n=1\necho $n", "20310405120000123456", "count=4",
+	})
+	assert.JSONEq(t, `["first", "x==y", "1a=b", "a b=c", "n=1\necho $n", "20310405120000123456"]`, args.String())
+	assert.JSONEq(t, `{"count": 4, "label": "a=b", "empty": "", "süß.x-y": 1}`, kwargs.String())
+	assert.Zero(t, value.Marks(args)|value.Marks(kwargs))
+}
