@@ -35,8 +35,12 @@ func topMatches(ctx context.Context, call *orchestrate.Call, name value.String) 
 	}
 	file = cmp.Or(file, setting(call, "state_top"), "top.sls")
 	file = strings.TrimPrefix(strings.TrimPrefix(file, "salt://"), "/")
+	envs, err := topEnvs(ctx, call)
+	if err != nil {
+		return nil, err
+	}
 	var files []topFile
-	for _, env := range topEnvs(call) {
+	for _, env := range envs {
 		found, err := loadTop(ctx, call, env, file)
 		if err != nil {
 			return nil, err
@@ -51,21 +55,31 @@ func topMatches(ctx context.Context, call *orchestrate.Call, name value.String) 
 }
 
 // topEnvs lists the saltenvs whose top files count.
-func topEnvs(call *orchestrate.Call) []string {
+func topEnvs(ctx context.Context, call *orchestrate.Call) ([]string, error) {
 	if env := cmp.Or(setting(call, "saltenv"), setting(call, "state_top_saltenv")); env != "" {
-		return []string{env}
+		return []string{env}, nil
 	}
-	envs := []string{"base"}
-	if tree, ok := call.Host.Files.(interface{ Envs() []string }); ok {
-		envs = tree.Envs()
-	}
+	envs, err := allEnvs(ctx, call.Host.Files)
 	if order, _ := coerce.Strings(call.Opts.Get("env_order")); len(order) > 0 {
-		return slices.DeleteFunc(order, func(env string) bool { return !slices.Contains(envs, env) })
+		return slices.DeleteFunc(order, func(env string) bool { return !slices.Contains(envs, env) }), err
 	}
 	if i := slices.Index(envs, "base"); i > 0 {
-		return slices.Concat(envs[i:i+1], envs[:i], envs[i+1:])
+		envs = slices.Concat(envs[i:i+1], envs[:i], envs[i+1:])
 	}
-	return envs
+	return envs, err
+}
+
+// allEnvs lists the saltenvs of a tree that is on the master, or on this host.
+func allEnvs(ctx context.Context, files renderers.Files) ([]string, error) {
+	switch tree := files.(type) {
+	case interface {
+		ListEnvs(context.Context) ([]string, error)
+	}:
+		return tree.ListEnvs(ctx)
+	case interface{ Envs() []string }:
+		return tree.Envs(), nil
+	}
+	return []string{"base"}, nil
 }
 
 // topFile is a rendered top file, or a file that one includes.
