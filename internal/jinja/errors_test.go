@@ -25,7 +25,7 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		"{{ data.get('a').b }}":                `main.sls:1: data.get('a') has no attribute or key 'b': it is None`,
 		"{{ dtaa.post }}":                      `main.sls:1: dtaa is not defined; closest is "data"`,
 		"{% if 0 %}\n{% elif no %}{% endif %}": `main.sls:2: no is not defined`,
-		"{{ [1,\n2] | lenght }}":               `main.sls:2: unknown filter "lenght"; closest is "length"`,
+		"{{ [1,\n2] | lengh }}":                `main.sls:2: unknown filter "lengh"; closest is "length"`,
 		"{% if 1 is strng %}{% endif %}":       `main.sls:1: unknown test "strng"; closest is "string"`,
 		"{{ 'x' | which }}":                    `main.sls:1: the filter which is not supported, as filters cannot reach the network or the host; call a salt function instead`,
 		"{{ 'x' | indent(widht=1) }}":          `main.sls:1: indent: has no argument 'widht'; closest is "width"`,

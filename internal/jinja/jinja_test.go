@@ -24,13 +24,15 @@ import (
 type functions struct{}
 
 func (functions) Names() []string {
-	return []string{"match.compound", "pillar.get", "test.arg", "test.exception", "test.panic"}
+	return []string{"defaults.merge", "match.compound", "pillar.get", "test.arg", "test.exception", "test.panic"}
 }
 
 func (f functions) Has(name string) bool { return slices.Contains(f.Names(), name) }
 
 func (functions) Call(_ context.Context, name string, args value.List, kwargs value.Map) (value.Value, error) {
 	switch first := args.Append(nil).At(0); name {
+	case "defaults.merge":
+		return first.(value.Map).Merge(args.At(1).(value.Map)), nil
 	case "match.compound":
 		return value.Bool(first == value.Str("web*")), nil
 	case "pillar.get":

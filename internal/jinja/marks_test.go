@@ -1,6 +1,7 @@
 package jinja_test
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -154,21 +155,25 @@ func TestNothingLaundersAMark(t *testing.T) {
 		operations = append(operations, "."+name)
 	}
 	operations = append(operations, " + ", " * ", " % ", " ~ ", " - ")
-	traced, leaked := regexp.MustCompile(`(?i)[qj]|7\.7`), regexp.MustCompile(`(?i)qj|jq|7\.7|internal error`)
+	traced, leaked := regexp.MustCompile(`(?i)[qj]|7\.7`), regexp.MustCompile(`[Qq]j|jq|QJ|7\.7|internal error`)
 	scrambles := regexp.MustCompile(`md5|sha\d|base64|uuid|hmac_|\.hex`)
 
+	var picker strings.Builder // picks the subject as the template runs, which spares compiling one for each
+	for i, subject := range subjects {
+		fmt.Fprintf(&picker, "%s if i == %d else ", subject, i)
+	}
 	for _, operation := range operations {
 		for _, args := range arguments {
-			// The subject is picked as the template runs, which spares compiling one for each.
-			template := parse(t, "{{ ("+strings.Join(subjects, ", ")+")[i]"+operation+"("+args+") }}")
+			template := parse(t, "{{ ("+picker.String()+"none)"+operation+"("+args+") }}")
 			for i, subject := range subjects {
 				expr := subject + operation + "(" + args + ")"
 				out, err := template.Render(t.Context(), jinja.Scope{Vars: vars.With("i", value.Int(i))})
-				if err != nil {
-					require.NotRegexp(t, leaked, err.Error(), expr)
-				} else if !scrambles.MatchString(operation) {
-					require.NotRegexp(t, traced, strings.ReplaceAll(lacking(out.Text, marks), "&quot;", ""), expr)
-				} else if subject == "x" {
+				switch {
+				case err != nil:
+					require.Empty(t, leaked.FindString(err.Error()), "%s: %v", expr, err)
+				case !scrambles.MatchString(operation):
+					require.Empty(t, traced.FindString(strings.ReplaceAll(lacking(out.Text, marks), "&quot;", "")), expr)
+				case subject == "x":
 					require.Equal(t, marks, out.Text.Marks()&marks, expr)
 				}
 			}

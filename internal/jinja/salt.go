@@ -84,7 +84,48 @@ func (s salt) Call(c *py.Call) py.Value {
 	if text, ok := result.(value.String); ok {
 		c.Alloc(text.Len())
 	}
+	if dest, ok := changedInPlace(c); ok {
+		if merged, ok := result.(value.Map); ok {
+			s.r.overwrite(dest, merged)
+			return dest
+		}
+	}
 	return py.Thaw(result)
+}
+
+// changedInPlace returns the map that a call is meant to change. Formulas rely
+// on that, but a function sees only a frozen copy, so its result is written back.
+func changedInPlace(c *py.Call) (*py.Dict, bool) {
+	if c.Name != "slsutil.update" && c.Name != "defaults.merge" && c.Name != "defaults.update" {
+		return nil, false
+	}
+	const inPlaceArg = 3 // of the two in defaults
+	dest, inPlace := c.ArgOr(0, nil), c.Name == "slsutil.update" || c.Flag(inPlaceArg, true)
+	for _, kw := range c.Kwargs {
+		switch kw.Name.Text() {
+		case "dest":
+			dest = kw.Value
+		case "in_place":
+			inPlace = py.Truth(kw.Value)
+		}
+	}
+	d, ok := dest.(*py.Dict)
+	return d, ok && inPlace
+}
+
+// overwrite stores the entries of m in d. The maps within d stay the same maps.
+func (r *renderer) overwrite(d *py.Dict, m value.Map) {
+	r.Enter()
+	for k, v := range m.All() {
+		old, _ := d.Get(&r.Thread, k)
+		inner, wasMap := old.(*py.Dict)
+		if next, isMap := v.(value.Map); wasMap && isMap {
+			r.overwrite(inner, next)
+		} else {
+			d.Put(&r.Thread, k, py.Thaw(v))
+		}
+	}
+	r.Leave()
 }
 
 // ifElse is Salt's ifelse: the value after the first condition that is true or

@@ -43,6 +43,14 @@ func TestOwnAnswers(t *testing.T) {
 	}
 }
 
+func TestMergingFunctionsChangeTheirFirstArgument(t *testing.T) {
+	got, err := render(t.Context(), `{% set d = {'db': {'port': 1}} %}{% set db = d.db %}
+{%- do salt['defaults.merge'](d, {'db': {'host': 'h'}, 'n': 2}) %}
+{%- do salt['defaults.merge'](d, {'n': 3}, in_place=false) %}{{ d }} {{ db }}`, scope(value.Map{}, nil))
+	require.NoError(t, err)
+	assert.Equal(t, "{'db': {'port': 1, 'host': 'h'}, 'n': 2} {'port': 1, 'host': 'h'}", got.Text())
+}
+
 func TestWhiteSpaceOptions(t *testing.T) {
 	const source = "  {% if true %}\n a {# c #}\n  {{ 1 }}\n  {%+ endif +%}\nb"
 	for options, want := range map[jinja.Options]string{

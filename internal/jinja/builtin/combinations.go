@@ -92,8 +92,8 @@ func tuples(c *py.Call, size int, pool func(n int) []py.Value, allowed func(pick
 }
 
 func product(c *py.Call) py.Value {
-	repeat, ok := 1, true
-	if v, given := keyword(c, "repeat"); given {
+	repeat := 1
+	if v, ok := keyword(c, "repeat"); ok {
 		if repeat, ok = py.AsInt(v); !ok || repeat < 0 {
 			c.Failf("repeat must be a count, not %s", c.Show(v))
 		}

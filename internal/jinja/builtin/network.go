@@ -133,7 +133,7 @@ func admit(c *py.Call, v py.Value, version int) (address, bool) {
 
 // eachAddress applies f to one address, or to those in a list, IPv4 first.
 func eachAddress(c *py.Call, version int, f func(address) py.Value) py.Value {
-	if !isCollection(c.Self) {
+	if !isCollection(c.Self) || is[*py.Dict](c.Self) {
 		if a, ok := admit(c, c.Self, version); ok {
 			return f(a)
 		}

@@ -19,7 +19,7 @@ func addNumberFilters(t table) {
 		return c.ArgOr(0, value.Float(0))
 	})
 	t.add("round", "precision method", round)
-	t.add("sum", "attribute start", func(c *py.Call) py.Value { return sum(c, getter(c, 0, nil), c.ArgOr(1, value.Int(0))) })
+	t.add("sum", "attribute start", func(c *py.Call) py.Value { return sum(c, getter(c, 0), c.ArgOr(1, value.Int(0))) })
 	t.add("avg", "", average)
 	t.add("filesizeformat", "binary", fileSize)
 }

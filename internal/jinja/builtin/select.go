@@ -25,10 +25,9 @@ func (l *Library) addSelectionFilters() {
 func identity(v py.Value) py.Value { return v }
 
 // getter returns a function that follows the dotted path in argument i, if that was given.
-func getter(c *py.Call, i int, otherwise py.Value) func(py.Value) py.Value {
-	return follow(c, c.ArgOr(i, nil), otherwise)
-}
+func getter(c *py.Call, i int) func(py.Value) py.Value { return follow(c, c.ArgOr(i, nil), nil) }
 
+// follow returns a function that follows a dotted path, with a default unless that is None.
 func follow(c *py.Call, path, otherwise py.Value) func(py.Value) py.Value {
 	if path == nil {
 		return identity

@@ -73,7 +73,7 @@ func reverse(c *py.Call) py.Value {
 }
 
 func join(c *py.Call) py.Value {
-	get := getter(c, 1, nil)
+	get := getter(c, 1)
 	return c.Join(c.Str(c.ArgOr(0, value.String{})), c.Self, func(item py.Value) value.String { return c.Str(get(item)) })
 }
 
@@ -91,7 +91,7 @@ func folded(c *py.Call, caseSensitive bool, get func(py.Value) py.Value) func(py
 
 // extreme is Salt's min and max, in which case matters, with Jinja's arguments.
 func extreme(c *py.Call) py.Value {
-	items, keyOf, better := c.Collect(c.Self), folded(c, c.Flag(0, true), getter(c, 1, nil)), "<"
+	items, keyOf, better := c.Collect(c.Self), folded(c, c.Flag(0, true), getter(c, 1)), "<"
 	if len(items) == 0 {
 		c.Failf("the sequence is empty")
 	}

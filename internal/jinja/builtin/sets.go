@@ -68,7 +68,7 @@ func distinct(c *py.Call, items []py.Value, keyOf func(py.Value) py.Value, asSet
 
 // unique is Salt's, in which case matters, with Jinja's arguments.
 func unique(c *py.Call) py.Value {
-	return distinct(c, c.Collect(c.Self), folded(c, c.Flag(0, true), getter(c, 1, nil)), givesSet(c.Self) && len(c.Args) == 0)
+	return distinct(c, c.Collect(c.Self), folded(c, c.Flag(0, true), getter(c, 1)), givesSet(c.Self) && len(c.Args) == 0)
 }
 
 // without returns the items that are not among others.

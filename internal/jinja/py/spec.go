@@ -155,6 +155,10 @@ func spellFloat(v Value, s spec) (negative bool, digits string, ok bool) {
 	default:
 		digits = general(f, max(precision, 1), s)
 	}
+	if s.alternate && !strings.ContainsAny(digits, ".n") { // # keeps the point, in all but inf and nan
+		whole := len(digits) - len(strings.TrimLeft(digits, "0123456789"))
+		digits = digits[:whole] + "." + digits[whole:]
+	}
 	if verb != s.verb {
 		digits = strings.ToUpper(digits)
 	}

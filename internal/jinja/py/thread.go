@@ -18,7 +18,7 @@ import (
 // The budget of one render. A step is about one node of the template, or eight
 // bytes of text read.
 const (
-	MaxSteps  = 25_000_000
+	MaxSteps  = 30_000_000
 	MaxMemory = 512 << 20 // bytes allocated, whether or not they are still in use
 	MaxString = 64 << 20
 	MaxItems  = 2_000_000

@@ -179,7 +179,10 @@ func (t *Thread) each(v Value, yield func(Value) bool) {
 	}
 	switch v := v.(type) {
 	case Sequence:
-		for i := 0; i < v.Len() && yield(v.At(i)); i++ {
+		for i := 0; i < v.Len(); i++ { //nolint:intrange // the loop's body may change the list
+			if !yield(v.At(i)) {
+				return
+			}
 		}
 	case *Dict:
 		View{v, keys}.each(t, yield)
