@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,7 +10,9 @@ import (
 	"github.com/natron/natron/value"
 )
 
-func run(argv ...string) (code int, stdout, stderr string) {
+// run names settings that do not exist, so that no command can reach a master of this machine's.
+func run(t *testing.T, argv ...string) (code int, stdout, stderr string) {
+	t.Setenv("NATRON_CONFIG_DIR", filepath.Join(t.TempDir(), "absent"))
 	var out, errs strings.Builder
 	code = Main(argv, strings.NewReader(""), &out, &errs)
 	return code, out.String(), errs.String()
@@ -32,7 +35,7 @@ func TestMistakesOnTheCommandLine(t *testing.T) {
 		"salt-master -d":                    "stays in the foreground",
 		"/usr/bin/salt-call --local":        `See "salt-call --help"`,
 	} {
-		code, stdout, stderr := run(strings.Fields(line)...)
+		code, stdout, stderr := run(t, strings.Fields(line)...)
 		assert.Equal(t, exitUsage, code, line)
 		assert.Empty(t, stdout, line)
 		assert.Contains(t, stderr, says, line)
@@ -49,7 +52,7 @@ func TestCommandsThatOnlyPrint(t *testing.T) {
 		"natron __complete runs s":  "show",
 		"renamed-binary help orch":  "natron orch RUNBOOK",
 	} {
-		code, stdout, _ := run(strings.Fields(line)...)
+		code, stdout, _ := run(t, strings.Fields(line)...)
 		assert.Zero(t, code, line)
 		assert.Contains(t, stdout, says, line)
 	}

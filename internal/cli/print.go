@@ -141,7 +141,7 @@ func (a *app) spell(args ...string) string {
 // program returns "natron" where a shell would find this binary by that name, and else its path.
 func program() string {
 	self, err := os.Executable()
-	if err != nil {
+	if err != nil || strings.Contains(self, "/go-build") { // what go run builds does not last
 		return "natron"
 	}
 	found, _ := exec.LookPath("natron") // "" is no file
