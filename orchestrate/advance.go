@@ -86,13 +86,27 @@ func (r *Run) decide(i int) Effect {
 	if step.Mode == ModeListener && len(step.Requisites) > 0 && len(r.changesBehind(step)) == 0 {
 		return Effect{Kind: Noted, Step: i, Result: &Result{}}
 	}
-	if result, skip := r.judge(step); skip {
-		return r.finished(i, result)
-	}
-	if step.Fault.Len() > 0 {
-		return r.finished(i, Result{Verdict: Failed, Comment: step.Fault})
+	if result := r.foregone(step); result != nil && !r.announces(step) {
+		return r.finished(i, *result)
 	}
 	return Effect{Kind: Ready, Step: i}
+}
+
+// foregone returns the result of a step whose function is not to be called, or nil.
+func (r *Run) foregone(step *Step) *Result {
+	if result, skip := r.judge(step); skip {
+		return &result
+	}
+	if step.Fault.Len() > 0 {
+		return &Result{Verdict: Failed, Comment: step.Fault}
+	}
+	return nil
+}
+
+// announces reports whether a step sends an event, for which it needs a task even
+// if its result is foregone.
+func (r *Run) announces(step *Step) bool {
+	return value.Truth(step.Hooks.Get("fire_event")) && !r.dry(step)
 }
 
 func (r *Run) finished(i int, result Result) Effect {
@@ -108,7 +122,7 @@ func (r *Run) returned(i int, result Result) Effect {
 		return Effect{Kind: Waiting, Step: i, Result: &result}
 	}
 	s, step := &r.steps[i], &r.plan.Steps[i]
-	if !r.dry(step) && step.Retry.wants(s.retries, result) {
+	if !r.dry(step) && step.Retry.wants(s.retries, result) && r.foregone(step) == nil {
 		heading := value.Str(fmt.Sprintf("Attempt %d of %d: ", s.retries+1, step.Retry.Attempts))
 		result.Comment = value.Concat(s.history, heading, result.Comment, value.Str("\n"))
 		result.Await = &Await{For: r.pause(i)}

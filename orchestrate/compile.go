@@ -65,13 +65,13 @@ func (c *Call) Compile(ctx context.Context, o CompileOptions) (*Plan, error) {
 func (c *Call) declarations(ctx context.Context, o CompileOptions) (*highstate.High, error) {
 	env := cmp.Or(c.Env, "base")
 	if o.Data.Len() > 0 {
-		return highstate.FromData(o.Data, env)
+		return highstate.FromData(o.Data, env, c.Opts)
 	}
 	selections := []highstate.Selection{{Env: env, Mods: o.Mods}}
 	for _, s := range o.Top {
 		selections = append(selections, highstate.Selection(s))
 	}
-	loader := highstate.Loader{Renderer: c.Host.Renderer, Scope: func(env string, extra value.Map) renderers.Scope {
+	loader := highstate.Loader{Renderer: c.Host.Renderer, Opts: c.Opts, Scope: func(env string, extra value.Map) renderers.Scope {
 		in := *c
 		in.Env = env
 		return in.Scope(extra)

@@ -26,6 +26,8 @@ type Task struct {
 	Changed []string
 
 	retries int
+	// foregone, if set, is the result, and all that is left to do is to announce it.
+	foregone *Result
 }
 
 // Task returns what to perform for a step that has started.
@@ -36,12 +38,15 @@ func (r *Run) Task(step int) Task {
 	if t.Mode == ModeNormal && len(t.Changed) > 0 {
 		t.Mode = ModeWatch
 	}
+	if r.announces(s) {
+		t.foregone = r.foregone(s)
+	}
 	return t
 }
 
 // Repeatable reports whether a task that a crash cut off may be performed again.
 func (h *Host) Repeatable(t Task) bool {
-	if t.Step.Idempotent || t.Context.Test && t.Step.Kind == State {
+	if t.foregone != nil || t.Step.Idempotent || t.Context.Test && t.Step.Kind == State {
 		return true
 	}
 	harmless := func(name string) bool {
@@ -61,6 +66,9 @@ func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Contex
 		}
 	}()
 	call := &Call{Context: t.Context, Host: h, ID: t.Step.ID, SLS: t.Step.SLS, Changed: t.Changed, Emit: emit}
+	if t.foregone != nil {
+		return t.announce(ctx, call, *t.foregone)
+	}
 	result, err := t.act(ctx, call)
 	switch {
 	case err != nil:
@@ -71,9 +79,7 @@ func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Contex
 		result = t.check(ctx, call, result)
 	}
 	if !call.Test && !t.Step.Retry.wants(t.retries, result) {
-		if err := t.announce(ctx, call, result); err != nil {
-			result = result.warned("fire_event: " + err.Error())
-		}
+		return t.announce(ctx, call, result)
 	}
 	return result
 }
@@ -130,10 +136,11 @@ func (t *Task) watch(ctx context.Context, call *Call) (result Result, err error)
 }
 
 // announce sends the event that fire_event asks for, with Salt's tag and data.
-func (t *Task) announce(ctx context.Context, call *Call, result Result) error {
+// It returns the result, with a warning if that failed.
+func (t *Task) announce(ctx context.Context, call *Call, result Result) Result {
 	asked := t.Step.Hooks.Get("fire_event")
 	if call.Emit == nil || !value.Truth(asked) {
-		return nil
+		return result
 	}
 	suffix, isText := asked.(value.String)
 	if !isText {
@@ -146,5 +153,8 @@ func (t *Task) announce(ctx context.Context, call *Call, result Result) error {
 		value.F("__sls__", value.Str(t.Step.SLS)), value.F("__id__", value.MarkedStr(t.Step.ID, value.Outside)),
 	)
 	tag := fmt.Sprintf("salt/state_result/%s/%s/%s", call.Run, id, suffix)
-	return call.Emit(ctx, tag, value.NewMap(value.F("ret", ret), value.F("jid", value.Str(call.Run))))
+	if err := call.Emit(ctx, tag, value.NewMap(value.F("ret", ret), value.F("jid", value.Str(call.Run)))); err != nil {
+		return result.warned("fire_event: " + err.Error())
+	}
+	return result
 }

@@ -175,6 +175,25 @@ func TestFireEvent(t *testing.T) {
 	assert.Equal(t, `failed "svc.edit panicked: oh"`, describeResult(r.run(t, steps).Step(0).Result))
 }
 
+func TestStepsThatDoNotRunFireTheirEvents(t *testing.T) {
+	call := newCall(nil, fixed(orchestrate.State, "do.fail", orchestrate.Failf("no")), fixed(orchestrate.State, "do.never", changed()))
+	var events []string
+	call.Emit = func(_ context.Context, _ string, data value.Map) error {
+		ret := data.Get("ret").(value.Map)
+		events = append(events, fmt.Sprint(ret.Get("name"), " ", ret.Get("result"), " ", ret.Get("changes")))
+		return nil
+	}
+	run := finish(call, compile(t, call, `
+good: do.it
+bad: do.fail
+skipped: {do.never: [onchanges: [good], fire_event: True]}
+blocked: {do.never: [require: [bad], retry: True, fire_event: True]}
+faulty: {do.never: [require: [absent], fire_event: True]}
+`))
+	assert.Equal(t, []string{"skipped true {}", "blocked false {}", "faulty false {}"}, events)
+	assert.Equal(t, "One or more requisite failed: t.bad", run.Step(3).Result.Comment.Text(), "it is not tried again")
+}
+
 func TestSingleKeepsItsResult(t *testing.T) {
 	want := orchestrate.Result{Verdict: orchestrate.Failed, Retcode: 7, Value: value.Str("out")}
 	var got anyArgs

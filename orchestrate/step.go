@@ -67,10 +67,35 @@ func (s *Step) readArguments(chunk *highstate.Chunk, f Function) (problem error)
 		}
 	}
 	s.Kwargs, s.Hooks = kwargs.Map(), hooks.Map()
+	if f.declares("require") && truth(s.Kwargs.Get("clean")) {
+		s.Kwargs = s.Kwargs.With("require", requiredKin(chunk))
+	}
 	if s.Hooks.Has("unless") || s.Hooks.Has("onlyif") {
 		s.readShell(f)
 	}
 	return problem
+}
+
+// requiredKin describes the steps of its own family that a step requires, each by
+// its arguments and its fun, so that `clean: True` can spare what they manage.
+func requiredKin(chunk *highstate.Chunk) value.List {
+	var kin []value.Value
+	for _, other := range chunk.Required {
+		if other.Family != chunk.Family {
+			continue
+		}
+		var step value.MapBuilder
+		step.Set("name", other.Name)
+		step.Set("saltenv", value.Str(other.Env))
+		for k, v := range other.Args() {
+			if !highstate.IsGlobal(k.Text()) {
+				step.Put(k, v)
+			}
+		}
+		step.Set("fun", value.Str(other.Fun))
+		kin = append(kin, step.Map())
+	}
+	return value.NewList(kin...)
 }
 
 func (s *Step) readGlobal(key string, v value.Value) {
@@ -96,13 +121,17 @@ func (s *Step) readGlobal(key string, v value.Value) {
 // with the step. Those that its function does not take are for the commands alone.
 func (s *Step) readShell(f Function) {
 	excluded, _ := coerce.Strings(s.Hooks.Get("cmd_opts_exclude"))
+	takes := f.accepts
+	if f.declares("template") && !value.Truth(s.Kwargs.Get("template")) {
+		takes = f.declares // its further arguments would be a template's variables
+	}
 	for _, key := range []string{"cwd", "root", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"} {
 		v := s.Kwargs.Get(key)
 		if v == nil || slices.Contains(excluded, key) {
 			continue
 		}
 		s.Shell = s.Shell.With(key, v)
-		if !f.accepts(key) && !slices.Contains(f.Unsupported, key) {
+		if !takes(key) && !slices.Contains(f.Unsupported, key) {
 			s.Kwargs = s.Kwargs.Without(key)
 		}
 	}

@@ -54,7 +54,7 @@ func Functions(d Deps) []orchestrate.Function {
 	return slices.Concat(
 		cmd.Functions(d.Processes, d.Tree),
 		config.Functions(),
-		cp.Functions(d.Tree),
+		cp.Functions(d.Tree, d.Dir),
 		defaults.Functions(),
 		disk.Functions(),
 		environ.Functions(),

@@ -34,6 +34,9 @@ type Common struct {
 	Nodegroups value.Map `setting:"nodegroups" help:"Named targets: each is a compound expression, or a list of ids."`
 	Pillar
 
+	StateAutoOrder     bool     `setting:"state_auto_order" default:"True" help:"Run steps in the order of their files. Without it they go by family and name."`
+	DisabledRequisites []string `setting:"disabled_requisites" help:"Requisites to ignore, such as require or watch_in."`
+
 	// Dir is the absolute path of the directory that the settings came from.
 	Dir string
 	// Opts is what templates see as opts: every setting but the rules, and the

@@ -16,6 +16,9 @@ type Chunk struct {
 	SLS, Env    string
 	// Warnings tell of slips that Salt passes over in silence.
 	Warnings []string
+	// Required lists the chunks that this one requires or watches, even where those
+	// requisites are disabled. [Low.Link] sets it.
+	Required []*Chunk
 
 	args     arguments
 	at       place
@@ -53,6 +56,7 @@ func (c *Chunk) Warnf(key, format string, args ...any) {
 
 // Low is the chunks of a [High].
 type Low struct {
+	settings
 	declared []*Chunk // as the files have them, the excluded ones too
 	sorted   []*Chunk // by order
 	blocks   []*block
@@ -63,7 +67,7 @@ type Low struct {
 // Chunks applies extend, names, use, exclude and order. It uses h up.
 func (h *High) Chunks() (*Low, error) {
 	h.applyExtends()
-	low, excluded := &Low{blocks: h.blocks}, h.excluded()
+	low, excluded := &Low{settings: h.settings, blocks: h.blocks}, h.excluded()
 	for _, b := range h.blocks {
 		for _, d := range b.declarations {
 			for _, c := range h.expand(b, d) {
@@ -183,7 +187,7 @@ func (l *Low) applyUse() {
 	for _, c := range l.declared {
 		for _, arg := range c.args {
 			kind, reversed, _ := requisiteOf(arg.key.Text())
-			if kind != use {
+			if kind != use || l.disables(arg.key.Text()) {
 				continue
 			}
 			for _, ref := range arg.references() {

@@ -13,8 +13,8 @@ import (
 const firstAutoOrder = 10000
 
 // FromData reads declarations that are already data, in the form of [High.Value].
-func FromData(data value.Map, env string) (*High, error) {
-	h := &High{byID: map[string]*block{}}
+func FromData(data value.Map, env string, opts value.Map) (*High, error) {
+	h := newHigh(opts)
 	var own []*block
 	for key, body := range data.All() {
 		switch directive(key) {
@@ -62,7 +62,7 @@ func (h *High) declare(key, body value.Value, sls, env string, at place) []*bloc
 func (h *High) number(blocks []*block) {
 	for _, b := range blocks {
 		for _, d := range b.declarations {
-			if d.args.find("order") < 0 {
+			if h.autoOrder && d.args.find("order") < 0 {
 				order := value.Int(firstAutoOrder + h.numbered)
 				h.numbered++
 				d.args = append(d.args, argument{key: value.Str("order"), value: order})

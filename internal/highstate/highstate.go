@@ -25,6 +25,7 @@ type High struct {
 	// Files lists what was rendered, in order.
 	Files []File
 
+	settings
 	blocks   []*block
 	byID     map[string]*block
 	extends  []*block

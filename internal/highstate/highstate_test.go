@@ -180,7 +180,7 @@ func TestHighDataReadsBack(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"x":[{"k":"v"},"f",{"order":10002}],"__sls__":"t","__env__":"base"}`, fmt.Sprint(high.Value().Get("c")))
 
-	again, err := highstate.FromData(high.Value(), "other")
+	again, err := highstate.FromData(high.Value(), "other", value.Map{})
 	require.NoError(t, err)
 	low, err := again.Chunks()
 	require.NoError(t, err)

@@ -1,5 +1,7 @@
 package highstate
 
+import "slices"
+
 // The requisites that tie one step to another.
 const (
 	Require      = "require"
@@ -35,18 +37,20 @@ func requisiteOf(key string) (kind string, reversed, ok bool) {
 	return "", false, false
 }
 
-// IsGlobal reports whether an argument speaks to the compiler or the step machine
-// rather than to the step's function.
-func IsGlobal(key string) bool {
-	switch key {
-	case "names", "order", "parallel", "failhard", "retry", "test", "idempotent", "onfail_stop",
+// Globals lists the arguments that speak to the compiler or the step machine rather
+// than to the step's function.
+func Globals() []string {
+	return []string{
+		"names", "order", "parallel", "failhard", "retry", "test", "idempotent", "onfail_stop",
 		"unless", "onlyif", "creates", "check_cmd", "cmd_opts_exclude", "fire_event", "aggregate",
-		"reload_modules", "force_reload_modules", "reload_grains", "reload_pillar":
-		return true
+		"reload_modules", "force_reload_modules", "reload_grains", "reload_pillar",
+		Require, RequireAny, Watch, WatchAny, Prereq, OnFail, OnFailAny, OnFailAll, OnChanges, OnChangesAny, Listen, use,
+		"require_in", "watch_in", "prereq_in", "onfail_in", "onchanges_in", "listen_in", "use_in",
 	}
-	_, _, ok := requisiteOf(key)
-	return ok
 }
+
+// IsGlobal reports whether an argument is one of [Globals].
+func IsGlobal(key string) bool { return slices.Contains(Globals(), key) }
 
 // inherited reports whether `use` copies an argument. Salt's list has no pattern to it.
 func inherited(key string) bool {

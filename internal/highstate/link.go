@@ -98,25 +98,37 @@ func (k *linker) resolve(c *Chunk, late bool) {
 			continue
 		}
 		for _, ref := range arg.references() {
-			others := k.index.find(ref)
-			named := len(others) > 0
-			others = slices.DeleteFunc(others, func(other *Chunk) bool { return other.excluded })
-			if len(others) == 0 && (!reversed || !named) {
-				k.missing(c, arg, ref)
-			}
-			for _, other := range others {
-				if reversed {
-					k.tie(other, kind, c)
-				} else {
-					k.tie(c, kind, other)
-				}
-			}
+			k.follow(c, arg, ref)
+		}
+	}
+}
+
+// follow ties a chunk to the steps that one reference names.
+func (k *linker) follow(c *Chunk, arg argument, ref reference) {
+	kind, reversed, _ := requisiteOf(arg.key.Text())
+	enabled := !k.disables(arg.key.Text())
+	others := k.index.find(ref)
+	named := len(others) > 0
+	others = slices.DeleteFunc(others, func(other *Chunk) bool { return other.excluded })
+	if enabled && len(others) == 0 && (!reversed || !named) {
+		k.missing(c, arg, ref)
+	}
+	k.links += len(others)
+	for _, other := range others {
+		from, to := c, other
+		if reversed {
+			from, to = other, c
+		}
+		if kind == Require || kind == RequireAny || kind == Watch || kind == WatchAny {
+			from.Required = append(from.Required, to)
+		}
+		if enabled {
+			k.tie(from, kind, to)
 		}
 	}
 }
 
 func (k *linker) tie(c *Chunk, kind string, to *Chunk) {
-	k.links++
 	from, target := k.mains[c.rank], k.mains[to.rank]
 	switch kind {
 	case Listen:

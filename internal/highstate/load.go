@@ -18,6 +18,8 @@ import (
 // Loader reads SLS files.
 type Loader struct {
 	Renderer *renderers.Renderer
+	// Opts may set state_auto_order and disabled_requisites.
+	Opts value.Map
 	// Scope returns what the templates of a saltenv see. Its Files serve the SLS
 	// files too, and to serve globs they must have the method
 	// Glob(ctx, env, pattern string) ([]string, error).
@@ -32,7 +34,7 @@ type Selection struct {
 
 // Load renders the selected files and all that they include, each once.
 func (l Loader) Load(ctx context.Context, selections ...Selection) (*High, error) {
-	w := walk{Loader: l, High: &High{byID: map[string]*block{}}, seen: map[[2]string]bool{}}
+	w := walk{Loader: l, High: newHigh(l.Opts), seen: map[[2]string]bool{}}
 	for _, selection := range selections {
 		for _, mod := range selection.Mods {
 			w.loadAll(ctx, selection.Env, mod, place{})

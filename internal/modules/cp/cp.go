@@ -5,22 +5,22 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
-	"os"
-	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/modules/file/source"
-	"github.com/natron/natron/internal/traverse"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
 
-// Functions returns the cp.* modules. Those that write need the state file.managed.
-func Functions(tree source.Tree) []orchestrate.Function {
-	f := family{tree, source.NewFetcher(tree)}
+// Functions returns the cp.* modules. Those that write need the state file.managed,
+// and those that cache keep their copies below cacheDir.
+func Functions(tree source.Tree, cacheDir string) []orchestrate.Function {
+	f := family{tree, source.NewFetcher(tree), cacheDir}
 	about := func(name, help string, readOnly bool, unsupported ...string) orchestrate.About {
 		return orchestrate.About{Kind: orchestrate.Module, Name: "cp." + name, Help: help, ReadOnly: readOnly, Idempotent: true, Unsupported: unsupported}
 	}
@@ -31,12 +31,20 @@ func Functions(tree source.Tree) []orchestrate.Function {
 		orchestrate.Define(about("list_states", "List the SLS files of the tree, by their dotted names.", true), f.listStates),
 		orchestrate.Define(about("get_file", "Copy a source to a path, and return that, or \"\" if there is no source.", false, "template"), f.getFile),
 		orchestrate.Define(about("get_template", "Render a source to a path, and return that, or \"\" if there is no source.", false), f.getTemplate),
+		orchestrate.Define(about("get_url", "Copy a source to a path or the cache, and return that, or False if there is no source.", false), f.getURL),
+		orchestrate.Define(about("get_dir", "Copy a folder of the tree into a folder, and list the copies.", false, "template"), f.getDir),
+		orchestrate.Define(about("cache_file", "Copy a source to the cache, and return its path, or False if there is no source.", false), f.cacheFile),
+		orchestrate.Define(about("cache_dir", "Copy a folder of the tree to the cache, and list the copies.", false), f.cacheFolder),
+		orchestrate.Define(about("is_cached", "Return the path of a source's copy in the cache, or \"\".", true), f.isCached),
+		orchestrate.Define(about("list_master_dirs", "List the folders of the tree.", true), f.listMasterDirs),
+		orchestrate.Define(about("stat_file", "Return a source's permissions, or None if there is no source.", true), f.statFile),
 	}
 }
 
 type family struct {
-	tree    source.Tree
-	sources *source.Fetcher
+	tree     source.Tree
+	sources  *source.Fetcher
+	cacheDir string
 }
 
 type envArgs struct {
@@ -92,6 +100,23 @@ func (f family) hash(ctx context.Context, ref source.Ref) (source.Digest, error)
 	return source.Sum(body, "sha256")
 }
 
+type statArgs struct {
+	sourceArgs
+	Octal bool `arg:"octal" default:"true" help:"return text such as 0644, in place of the number that stat gives"`
+}
+
+func (f family) statFile(ctx context.Context, call *orchestrate.Call, a statArgs) (orchestrate.Result, error) {
+	ref, err := source.Parse(a.Path, a.env(call))
+	if err != nil {
+		return orchestrate.Result{}, err
+	}
+	mode, err := f.sources.Mode(ctx, ref)
+	if a.Octal {
+		return orElse(value.Str(fmt.Sprintf("%04o", mode.Perm())), err, nil)
+	}
+	return orElse(value.Int(syscall.S_IFREG|mode.Perm()), err, nil)
+}
+
 type listArgs struct {
 	envArgs
 	Prefix value.String `arg:"prefix" help:"list only this folder"`
@@ -106,6 +131,27 @@ func (f family) listMaster(ctx context.Context, call *orchestrate.Call, a listAr
 	return orchestrate.Return(value.Strings(names...)), err
 }
 
+func (f family) listMasterDirs(ctx context.Context, call *orchestrate.Call, a listArgs) (orchestrate.Result, error) {
+	dir, err := guard.Path(a.Prefix)
+	if err != nil {
+		return orchestrate.Result{}, err
+	}
+	lister, ok := f.tree.(source.DirLister)
+	if !ok {
+		return orchestrate.Result{}, errors.New("this file server does not list folders")
+	}
+	dir = strings.Trim(dir, "/")
+	names, err := lister.ListDirs(ctx, a.env(call), dir)
+	if err != nil || dir == "" {
+		return orchestrate.Return(value.Strings(names...)), err
+	}
+	files, err := f.tree.List(ctx, a.env(call), dir)
+	if len(names)+len(files) > 0 {
+		names = slices.Insert(names, 0, dir)
+	}
+	return orchestrate.Return(value.Strings(names...)), err
+}
+
 func (f family) listStates(ctx context.Context, call *orchestrate.Call, a envArgs) (orchestrate.Result, error) {
 	names, err := f.tree.List(ctx, a.env(call), "")
 	var states []string
@@ -116,66 +162,4 @@ func (f family) listStates(ctx context.Context, call *orchestrate.Call, a envArg
 	}
 	slices.Sort(states)
 	return orchestrate.Return(value.Strings(slices.Compact(states)...)), err
-}
-
-type copyArgs struct {
-	pathArgs
-	Dest value.String `arg:"dest,required" help:"the file to write, or a folder for it"`
-}
-
-type placeArgs struct {
-	envArgs
-	Makedirs bool `arg:"makedirs" help:"create missing parent folders"`
-}
-
-type getFileArgs struct {
-	copyArgs
-	placeArgs
-	Gzip int `arg:"gzip" help:"has no effect"`
-}
-
-func (f family) getFile(ctx context.Context, call *orchestrate.Call, a getFileArgs) (orchestrate.Result, error) {
-	return f.install(ctx, call, a.copyArgs, a.placeArgs, value.Map{})
-}
-
-type getTemplateArgs struct {
-	copyArgs
-	Template string `arg:"template" default:"jinja" help:"jinja or pongo2"`
-	placeArgs
-	Context value.Map `arg:"context" help:"variables for the template"`
-	Vars    value.Map `arg:"**" help:"further variables"`
-}
-
-func (f family) getTemplate(ctx context.Context, call *orchestrate.Call, a getTemplateArgs) (orchestrate.Result, error) {
-	return f.install(ctx, call, a.copyArgs, a.placeArgs,
-		value.NewMap(value.F("template", value.Str(a.Template)), value.F("context", traverse.Overlay(a.Vars, a.Context))))
-}
-
-func (f family) install(ctx context.Context, call *orchestrate.Call, a copyArgs, place placeArgs, more value.Map) (orchestrate.Result, error) {
-	ref, err := source.Parse(a.Path, place.env(call))
-	if err != nil {
-		return orchestrate.Result{}, err
-	}
-	body, err := f.sources.Open(ctx, ref)
-	if err != nil {
-		return orElse(nil, err, value.Str(""))
-	}
-	_ = body.Close()
-	dest := a.Dest
-	if info, err := os.Stat(dest.Text()); err == nil && info.IsDir() || strings.HasSuffix(dest.Text(), "/") {
-		dir := dest.Slice(0, len(strings.TrimRight(dest.Text(), "/")))
-		dest = value.Concat(dir, value.MarkedStr("/"+path.Base(ref.Name), a.Path.Marks()))
-	}
-	result, err := call.Invoke(ctx, orchestrate.State, "file.managed", value.List{}, more.Merge(value.NewMap(
-		value.F("name", dest),
-		value.F("source", a.Path),
-		value.F("saltenv", value.Str(place.env(call))),
-		value.F("makedirs", value.Bool(place.Makedirs)),
-		value.F("skip_verify", value.Bool(true)),
-		value.F("show_changes", value.Bool(false)),
-	)))
-	if err != nil || result.Verdict == orchestrate.Failed {
-		return result, err
-	}
-	return orchestrate.Result{Verdict: result.Verdict, Value: dest}, nil
 }

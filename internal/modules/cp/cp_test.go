@@ -27,7 +27,7 @@ func TestModules(t *testing.T) {
 
 	for name, files := range map[string]source.Tree{"a whole tree": whole, "only Open and List": struct{ source.Tree }{whole}} {
 		t.Run(name, func(t *testing.T) {
-			functions := orchestrate.NewRegistry(append(cp.Functions(files), file.Functions(file.Deps{Tree: files})...)...)
+			functions := orchestrate.NewRegistry(append(cp.Functions(files, t.TempDir()), file.Functions(file.Deps{Tree: files})...)...)
 			call := orchestrate.Call{Host: &orchestrate.Host{Functions: functions, Renderer: renderers.New(renderers.Options{})}}
 			out := t.TempDir()
 			for _, c := range []struct {

@@ -66,7 +66,7 @@ func (f *family) appendLines(_ context.Context, s step, a linesArgs) (value.Valu
 	if err != nil {
 		return nil, err
 	}
-	added := addLines(tail, text)
+	added := appendLines(tail, text)
 	added = style{crlf: styleOf(tail).crlf}.restore(added.Slice(len(tail), added.Len()))
 	return report, writeInPlace(path, os.O_APPEND, added.Text())
 }

@@ -92,7 +92,7 @@ func (f *family) appendState(ctx context.Context, s step, a appendArgs) (orchest
 		has = hasLines
 	}
 	return f.add(ctx, s, a.additionArgs, diff.Spaced, func(text string, chunks []value.String) value.String {
-		return addLines(text, lacking(text, chunks, has))
+		return appendLines(text, lacking(text, chunks, has))
 	})
 }
 

@@ -102,7 +102,7 @@ func (a blockArgs) insert(text string, block value.String) (value.String, error)
 	if at < 0 {
 		return value.String{}, errors.New("the file has no marker_start, and no place to add the block was found; see append_if_not_found")
 	}
-	return value.Concat(addLines(text[:at], block), value.Str(text[at:])), nil
+	return value.Concat(appendLines(text[:at], block), value.Str(text[at:])), nil
 }
 
 // findLine returns where the first line that matches starts or ends, or -1.

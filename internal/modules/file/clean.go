@@ -6,11 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/natron/natron/internal/glob"
-	"github.com/natron/natron/internal/guard"
-	"github.com/natron/natron/internal/modules/file/pyre"
+	"github.com/natron/natron/internal/modules/file/filter"
 	"github.com/natron/natron/value"
 )
 
@@ -18,15 +15,21 @@ type cleanArgs struct {
 	Clean      bool           `arg:"clean" help:"remove whatever else is in the folder"`
 	ExcludePat []value.String `arg:"exclude_pat" help:"relative paths to leave alone: globs, or regular expressions after E@"`
 	Keep       []string       `arg:"keep" help:"paths that clean leaves, with all that is below them"`
+	Require    value.List     `arg:"require" help:"the requisite: clean leaves what the required file states manage"`
 }
 
 // strays lists what clean would remove below root, parents first. Whatever is
-// wanted, kept or excluded stays, and so do the folders that hold it.
-func (a cleanArgs) strays(ctx context.Context, name value.String, root string, wanted []string) ([]string, error) {
+// wanted, kept, excluded or another state's stays, and so do the folders that hold it.
+func (f *family) strays(ctx context.Context, s step, name value.String, a cleanArgs, wanted []string) ([]string, error) {
+	root := s.path
 	if err := removable(name, root); err != nil {
 		return nil, err
 	}
-	excluded, err := compileFilter(a.ExcludePat)
+	excluded, err := filter.Compile(a.ExcludePat)
+	if err != nil {
+		return nil, err
+	}
+	others, err := f.claims(ctx, s, a.Require)
 	if err != nil {
 		return nil, err
 	}
@@ -36,11 +39,11 @@ func (a cleanArgs) strays(ctx context.Context, name value.String, root string, w
 			stays[path] = true
 		}
 	}
-	for _, path := range wanted {
+	for _, path := range slices.Concat(wanted, others.paths) {
 		spare(path)
 	}
 	kept := map[string]bool{}
-	for _, path := range a.Keep {
+	for _, path := range slices.Concat(a.Keep, others.whole) {
 		kept[filepath.Clean(path)] = true
 	}
 	var all []string
@@ -50,10 +53,10 @@ func (a cleanArgs) strays(ctx context.Context, name value.String, root string, w
 		if err != nil {
 			return err
 		}
-		if parent := filepath.Dir(relative); parent != "." && kept[filepath.Dir(path)] {
+		if kept[filepath.Dir(path)] {
 			kept[path] = true
 		}
-		matches, err := excluded.matches(relative)
+		matches, err := excluded.Matches(relative)
 		if matches || kept[path] {
 			spare(path)
 		}
@@ -81,38 +84,4 @@ func removeStrays(strays []string) (value.List, error) {
 func within(path, dir string) bool {
 	relative, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(relative)
-}
-
-// filter is the patterns of include_pat or exclude_pat.
-type filter struct {
-	globs   []glob.Pattern
-	regexps []*pyre.Pattern
-}
-
-func compileFilter(patterns []value.String) (f filter, err error) {
-	for _, p := range patterns {
-		if strings.HasPrefix(p.Text(), "E@") && !guard.IsOutside(p.Slice(0, 2)) {
-			re, err := pyre.Compile(p.Slice(2, p.Len()), 0)
-			if err != nil {
-				return f, err
-			}
-			f.regexps = append(f.regexps, re)
-			continue
-		}
-		text, err := guard.Pattern(p, glob.Meta)
-		if err != nil {
-			return f, err
-		}
-		f.globs = append(f.globs, glob.Compile(text))
-	}
-	return f, nil
-}
-
-func (f filter) matches(path string) (bool, error) {
-	for _, re := range f.regexps {
-		if found, err := re.Search(path); found || err != nil {
-			return found, err
-		}
-	}
-	return slices.ContainsFunc(f.globs, func(g glob.Pattern) bool { return g.Match(path) }), nil
 }

@@ -51,7 +51,7 @@ func (a directoryArgs) validate() error {
 	return nil
 }
 
-func directory(ctx context.Context, s step, a directoryArgs) (orchestrate.Result, error) {
+func (f *family) directory(ctx context.Context, s step, a directoryArgs) (orchestrate.Result, error) {
 	if err := a.validate(); err != nil {
 		return orchestrate.Result{}, err
 	}
@@ -66,7 +66,7 @@ func directory(ctx context.Context, s step, a directoryArgs) (orchestrate.Result
 	var changes []value.Field
 	if old != nil {
 		if old.IsDir() || a.AllowSymlink && !a.Force && isDir(s.path) {
-			return a.update(ctx, s, p)
+			return f.updateDir(ctx, s, a, p)
 		}
 		if changes, err = a.clear(ctx, s, old); err != nil {
 			return orchestrate.Result{}, err
@@ -118,7 +118,7 @@ func (r *permsReport) enforce(s step, path string, p perms, follow bool) error {
 	return nil
 }
 
-func (a directoryArgs) update(ctx context.Context, s step, p perms) (orchestrate.Result, error) {
+func (f *family) updateDir(ctx context.Context, s step, a directoryArgs, p perms) (orchestrate.Result, error) {
 	var r permsReport
 	var err error
 	if !a.ChildrenOnly {
@@ -134,7 +134,7 @@ func (a directoryArgs) update(ctx context.Context, s step, p perms) (orchestrate
 	if err != nil || !a.Clean {
 		return s.updated(changes), err
 	}
-	strays, err := a.strays(ctx, a.Name, s.path, nil)
+	strays, err := f.strays(ctx, s, a.Name, a.cleanArgs, nil)
 	if err != nil || len(strays) == 0 {
 		return s.updated(changes), err
 	}

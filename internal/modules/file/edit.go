@@ -63,13 +63,12 @@ func (s style) restore(text value.String) value.String {
 	return b.Build()
 }
 
-// addLines puts lines, which end in a newline, after text. If text has no final
-// newline, neither has the result.
-func addLines(text string, lines value.String) value.String {
-	if text == "" || strings.HasSuffix(text, "\n") || lines.Len() == 0 {
-		return value.Concat(value.Str(text), lines)
+// appendLines puts lines, which end in a newline, on lines of their own after text.
+func appendLines(text string, lines value.String) value.String {
+	if text != "" && !strings.HasSuffix(text, "\n") && lines.Len() > 0 {
+		text += "\n"
 	}
-	return value.Concat(value.Str(text+"\n"), lines.Slice(0, lines.Len()-1))
+	return value.Concat(value.Str(text), lines)
 }
 
 type backupArgs struct {

@@ -37,11 +37,12 @@ type family struct {
 func (f *family) states() []orchestrate.Function {
 	windows := []string{"win_owner", "win_perms", "win_deny_perms", "win_inheritance", "win_perms_reset"}
 	content := append([]string{"attrs", "selinux", "encoding", "encoding_errors"}, windows...)
+	signed := []string{"signature", "source_hash_sig", "signed_by_any", "signed_by_all", "keyring", "gnupghome", "sig_backend"}
 	return []orchestrate.Function{
-		state("managed", "Keep a file's content, owner and mode as given.", f.managed, content...),
+		state("managed", "Keep a file's content, owner and mode as given.", f.managed, slices.Concat(signed, content)...),
 		state("serialize", "Keep data in a file, as JSON or YAML.", f.serialize, "encoding", "encoding_errors", "deserializer_opts"),
 		state("touch", "Create an empty file, or update a file's times.", touch),
-		state("directory", "Keep a folder, with its owner and mode.", directory, windows...),
+		state("directory", "Keep a folder, with its owner and mode.", f.directory, windows...),
 		state("recurse", "Keep a copy of a folder of the tree.", f.recurse, append([]string{"keep_symlinks", "force_symlinks", "sym_mode"}, content...)...),
 		state("symlink", "Keep a symbolic link.", symlink, append([]string{"disallow_copy_and_unlink"}, windows...)...),
 		state("copy", "Copy a local file or folder, unless the name is taken.", copyState),

@@ -42,8 +42,8 @@ type installation struct {
 	placeArgs
 	family *family
 	perms  perms
-	// sourced is set if the content comes from a source.
-	sourced bool
+	// sourced is set if the content comes from a source, and fromTree if that is a salt:// one.
+	sourced, fromTree bool
 	// dest is the path that is written, once links are followed, and old is what is there, if anything.
 	dest string
 	old  fs.FileInfo

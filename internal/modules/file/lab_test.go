@@ -38,7 +38,7 @@ func newLab(tb testing.TB) *lab {
 	root, err := filepath.EvalSymlinks(tb.TempDir())
 	require.NoError(tb, err)
 	files := tree.New([]tree.Env{{Name: "base", Dirs: []string{root + "/base"}}, {Name: "dev", Dirs: []string{root + "/dev"}}})
-	functions := append(file.Functions(file.Deps{Tree: files, BackupDir: root + "/backup"}), cp.Functions(files)...)
+	functions := append(file.Functions(file.Deps{Tree: files, BackupDir: root + "/backup"}), cp.Functions(files, root+"/cache")...)
 	l := &lab{tb: tb, root: root}
 	l.Env, l.SLS = "base", "web"
 	l.Host = &orchestrate.Host{

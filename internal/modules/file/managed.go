@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/natron/natron/internal/modules/file/source"
+	"github.com/natron/natron/internal/traverse"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -17,6 +19,7 @@ type managedArgs struct {
 	renderArgs
 	installArgs
 	placeArgs
+	Vars value.Map `arg:"**" help:"with template, further variables, which defaults and context override"`
 }
 
 // renderArgs are shared by file.managed and file.recurse.
@@ -24,7 +27,7 @@ type renderArgs struct {
 	Template string `arg:"template" help:"jinja or pongo2, to render the content"`
 	templateArgs
 	Replace    bool `arg:"replace" default:"true" help:"replace the content of a file that exists"`
-	KeepSource bool `arg:"keep_source" help:"has no effect: sources are streamed, and never cached"`
+	KeepSource bool `arg:"keep_source" help:"has no effect"`
 }
 
 func (a managedArgs) validate() error {
@@ -37,13 +40,14 @@ func (a managedArgs) validate() error {
 	case a.keepsMode() && !sourced:
 		return errors.New("mode: keep needs a source")
 	}
-	return nil
+	return checkVars(a.Vars, a.Template != "")
 }
 
 func (f *family) managed(ctx context.Context, s step, a managedArgs) (orchestrate.Result, error) {
 	if err := a.validate(); err != nil {
 		return orchestrate.Result{}, err
 	}
+	a.Defaults = traverse.Overlay(a.Vars, a.Defaults)
 	in, err := f.prepare(s, a.installArgs, a.placeArgs)
 	if err != nil {
 		return orchestrate.Result{}, err
@@ -58,11 +62,23 @@ func (f *family) managed(ctx context.Context, s step, a managedArgs) (orchestrat
 	case blank:
 		return in.createEmpty(ctx)
 	}
-	c, err := f.managedContent(ctx, in, a)
-	if err != nil {
-		return orchestrate.Result{}, err
+	return f.fill(ctx, in, a)
+}
+
+// fill installs the content. It starts again if a source in the tree was edited
+// between the asking for its hash and its arrival.
+func (f *family) fill(ctx context.Context, in *installation, a managedArgs) (result orchestrate.Result, err error) {
+	const tries = 3
+	for range tries {
+		var c content
+		if c, err = f.managedContent(ctx, in, a); err == nil {
+			result, err = in.install(ctx, c)
+		}
+		if _, differs := errors.AsType[*source.MismatchError](err); !differs || !in.fromTree {
+			break
+		}
 	}
-	return in.install(ctx, c)
+	return result, err
 }
 
 func (f *family) managedContent(ctx context.Context, in *installation, a managedArgs) (content, error) {
@@ -74,6 +90,7 @@ func (f *family) managedContent(ctx context.Context, in *installation, a managed
 	if err != nil {
 		return content{}, err
 	}
+	in.fromTree = c.Kind == source.InTree
 	if a.keepsMode() {
 		kept, err := f.sources.Mode(ctx, c.Ref)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/modules/file/filter"
 	"github.com/natron/natron/internal/modules/file/source"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -72,9 +73,8 @@ func (f *family) listFolder(ctx context.Context, ref source.Ref) (dir folder, fo
 
 // choose returns the relative form of those names that the filters let through.
 func (a recurseArgs) choose(dir folder, names []string) ([]string, error) {
-	included, err1 := compileFilter(a.IncludePat)
-	excluded, err2 := compileFilter(a.ExcludePat)
-	if err := errors.Join(err1, err2); err != nil {
+	passes, err := filter.Choice(a.IncludePat, a.ExcludePat)
+	if err != nil {
 		return nil, err
 	}
 	var chosen []string
@@ -83,12 +83,11 @@ func (a recurseArgs) choose(dir folder, names []string) ([]string, error) {
 		if err != nil || !filepath.IsLocal(relative) {
 			return nil, fmt.Errorf("the listing of %s has %q, which is not in it", dir.Ref, name)
 		}
-		in, err1 := included.matches(relative)
-		out, err2 := excluded.matches(relative)
-		if err := errors.Join(err1, err2); err != nil {
+		passed, err := passes(relative)
+		if err != nil {
 			return nil, err
 		}
-		if (in || len(a.IncludePat) == 0) && !out && (a.Maxdepth == nil || strings.Count(relative, "/") <= *a.Maxdepth) {
+		if passed && (a.Maxdepth == nil || strings.Count(relative, "/") <= *a.Maxdepth) {
 			chosen = append(chosen, relative)
 		}
 	}
@@ -189,7 +188,7 @@ func (m *mirror) place(ctx context.Context, relative string, wantDir bool, put f
 }
 
 func (m *mirror) placeDir(ctx context.Context, s step, _ string) (orchestrate.Result, error) {
-	return directory(ctx, s, directoryArgs{ownerArgs: m.ownerArgs, DirMode: m.DirMode, Makedirs: true, AllowSymlink: true})
+	return m.family.directory(ctx, s, directoryArgs{ownerArgs: m.ownerArgs, DirMode: m.DirMode, Makedirs: true, AllowSymlink: true})
 }
 
 func (m *mirror) placeFile(ctx context.Context, s step, relative string) (orchestrate.Result, error) {
@@ -203,7 +202,7 @@ func (m *mirror) placeFile(ctx context.Context, s step, relative string) (orches
 }
 
 func (m *mirror) clean(ctx context.Context) (orchestrate.Result, error) {
-	strays, err := m.strays(ctx, m.Name, m.path, m.wanted)
+	strays, err := m.family.strays(ctx, m.step, m.Name, m.cleanArgs, m.wanted)
 	switch {
 	case err != nil || len(strays) == 0:
 		return m.updated(m.changes), err

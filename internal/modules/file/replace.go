@@ -95,7 +95,7 @@ func (a substitutionArgs) fallBack(text string) value.String {
 	line = value.Concat(line, value.Str("\n"))
 	switch {
 	case a.AppendIfNotFound && !present:
-		return addLines(text, line)
+		return appendLines(text, line)
 	case a.PrependIfNotFound && !present:
 		return value.Concat(line, value.Str(text))
 	}

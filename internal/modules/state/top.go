@@ -19,7 +19,7 @@ import (
 )
 
 func loader(call *orchestrate.Call) highstate.Loader {
-	return highstate.Loader{Renderer: call.Host.Renderer, Scope: func(env string, extra value.Map) renderers.Scope {
+	return highstate.Loader{Renderer: call.Host.Renderer, Opts: call.Opts, Scope: func(env string, extra value.Map) renderers.Scope {
 		in := *call
 		in.Env = env
 		return in.Scope(extra)

@@ -59,9 +59,16 @@ func (d Digest) Copy(dst io.Writer, src io.Reader) error {
 	}
 	got, err := Sum(io.TeeReader(src, dst), d.Type)
 	if err == nil && got != d {
-		return fmt.Errorf("the source has the %s hash %s, and should have %s", d.Type, got.Hex, d.Hex)
+		return &MismatchError{got, d}
 	}
 	return err
+}
+
+// MismatchError is the error for a source that does not have its digest.
+type MismatchError struct{ got, want Digest }
+
+func (e *MismatchError) Error() string {
+	return fmt.Sprintf("the source has the %s hash %s, and should have %s", e.want.Type, e.got.Hex, e.want.Hex)
 }
 
 // digestOf takes the type of a bare digest from its length.
