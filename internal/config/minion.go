@@ -22,6 +22,10 @@ type Minion struct {
 	FileClient   string   `setting:"file_client" default:"remote" choices:"remote local" help:"With local, files and pillar come from this machine, as with --local."`
 	Test         bool     `setting:"test" help:"Make every state run a dry run, unless it is called with test=False."`
 
+	MineEnabled   bool      `setting:"mine_enabled" default:"True" help:"Update the mine at the start and every mine_interval."`
+	MineFunctions value.Map `setting:"mine_functions" help:"The functions whose results go into the mine. They win over those in pillar."`
+	MineInterval  int       `setting:"mine_interval,positive" default:"60" help:"The minutes between updates of the mine."`
+
 	// GrainsFile is where grains.setval and its kin store grains.
 	GrainsFile string
 }

@@ -2,11 +2,13 @@
 package lockfile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // ErrHeld is wrapped by the error for a lock that someone else holds.
@@ -25,4 +27,19 @@ func Lock(path string) (unlock func() error, err error) {
 		return nil, errors.Join(err, file.Close())
 	}
 	return file.Close, nil
+}
+
+// Wait is [Lock], but waits for a lock that is held. It has to ask again and again,
+// as the system's own wait cannot be cancelled.
+func Wait(ctx context.Context, path string) (unlock func() error, err error) {
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		if unlock, err = Lock(path); !errors.Is(err, ErrHeld) {
+			return unlock, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
 }

@@ -17,39 +17,53 @@ import (
 // ErrUnreachable is wrapped by the error for a master that stayed away.
 var ErrUnreachable = errors.New("the master cannot be reached")
 
+var errNoConnection = errors.New("there is no connection")
+
 // Client is a minion's end. It is safe for concurrent use.
 type Client struct {
-	conn     *nats.Conn
 	id       string
 	patience time.Duration
 	codec    *pack.Codec
 
 	mu      sync.Mutex
-	session context.Context // ends when the connection breaks or comes back
+	conn    *nats.Conn
+	session context.Context // ends when conn is replaced
 	end     context.CancelFunc
 }
 
 // NewClient returns a client whose calls try again while the master is away, for
-// at most patience at a stretch. The connection needs [Inbox] as its inbox prefix,
-// and should not buffer while it reconnects.
+// at most patience in all. The connection is as [Client.Use] takes it.
 func NewClient(conn *nats.Conn, id string, patience time.Duration) *Client {
 	c := &Client{conn: conn, id: id, patience: patience, codec: newCodec()}
 	c.session, c.end = context.WithCancel(context.Background())
 	return c
 }
 
-// Interrupt has the calls under way try again at once. Call it when the connection
-// breaks, as their answers are then lost, and when it comes back.
-func (c *Client) Interrupt() {
+// Use replaces the connection, and has the calls under way try again at once, as
+// their answers are lost. It is nil while there is none. A connection needs [Inbox]
+// as its inbox prefix, and should not reconnect by itself.
+func (c *Client) Use(conn *nats.Conn) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.end()
+	c.conn = conn
 	c.session, c.end = context.WithCancel(context.Background())
 }
 
-// Orders gives take each order in turn, and acknowledges it once take returns.
+func (c *Client) current() (*nats.Conn, context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.conn, c.session
+}
+
+// Orders gives take each order that comes on the present connection in turn, and
+// acknowledges it once take returns.
 func (c *Client) Orders(take func(Order)) (*nats.Subscription, error) {
-	return c.conn.Subscribe(orders(c.id), func(msg *nats.Msg) {
+	conn, _ := c.current()
+	if conn == nil {
+		return nil, errNoConnection
+	}
+	return conn.Subscribe(orders(c.id), func(msg *nats.Msg) {
 		var order Order
 		if c.codec.Unmarshal(msg.Data, &order) != nil {
 			return // left unacknowledged, which the master reports
@@ -65,44 +79,45 @@ func (c *Client) call(ctx context.Context, method string, request []byte) ([]byt
 	if len(request) > MaxMessage {
 		return nil, fmt.Errorf("the request has %d bytes: %w", len(request), ErrTooLarge)
 	}
-	var awaySince time.Time
+	// Only pauses use up patience, so a long transfer may break more than once.
+	var paused time.Duration
 	timeout, pause := 30*time.Second, 20*time.Millisecond
 	for {
-		c.mu.Lock()
-		session := c.session
-		c.mu.Unlock()
-		answer, err := exchange{c, session, timeout}.do(ctx, method, request)
+		conn, session := c.current()
+		answer, err := exchange{c, conn, session, timeout}.do(ctx, method, request)
 		switch _, refused := errors.AsType[*RemoteError](err); {
 		case err == nil || refused:
 			return answer, err
 		case ctx.Err() != nil:
-			return nil, ctx.Err()
+			return nil, context.Cause(ctx)
 		case errors.Is(err, context.DeadlineExceeded):
 			timeout *= 2 // the connection stands, so the master is slow or dropped the request
 			continue
-		case awaySince.IsZero():
-			awaySince = time.Now()
-		}
-		if time.Since(awaySince) >= c.patience || c.conn.IsClosed() {
+		case paused >= c.patience:
 			return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
 		}
+		began := time.Now()
 		select {
-		case <-time.After(pause/2 + mathrand.N(pause)):
+		case <-time.After(min(pause/2+mathrand.N(pause), c.patience-paused)):
 		case <-session.Done():
 		case <-ctx.Done():
 		}
-		pause = min(2*pause, 2*time.Second)
+		paused, pause = paused+time.Since(began), min(2*pause, 2*time.Second)
 	}
 }
 
 // exchange is one try at a call.
 type exchange struct {
-	*Client
+	client  *Client
+	conn    *nats.Conn
 	session context.Context
 	timeout time.Duration
 }
 
 func (x exchange) do(ctx context.Context, method string, request []byte) ([]byte, error) {
+	if x.conn == nil {
+		return nil, errNoConnection
+	}
 	out := frame{Data: request}
 	if len(request) > partSize {
 		out.Stream = rand.Text()
@@ -126,9 +141,9 @@ func (x exchange) send(ctx context.Context, method string, out frame) (in frame,
 	ctx, cancel := context.WithTimeout(ctx, x.timeout)
 	defer cancel()
 	defer context.AfterFunc(x.session, cancel)()
-	msg, err := x.conn.RequestWithContext(ctx, fromMinion+token(x.id)+".call."+method, x.codec.Marshal(&out))
+	msg, err := x.conn.RequestWithContext(ctx, fromMinion+token(x.client.id)+".call."+method, x.client.codec.Marshal(&out))
 	if err == nil {
-		err = x.codec.Unmarshal(msg.Data, &in)
+		err = x.client.codec.Unmarshal(msg.Data, &in)
 	}
 	switch {
 	case err != nil:

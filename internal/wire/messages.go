@@ -16,7 +16,8 @@ const (
 	Greet Method[Hello, Pace] = "greet"
 	// Beat is called by a daemon at the pace that the master sets.
 	Beat Method[Heartbeat, Pace] = "beat"
-	// Deliver returns once the items are on the master's disk.
+	// Deliver returns once the items are on the master's disk. The minion gives up
+	// on an item that is refused by itself, so passing trouble must wrap [ErrAgain].
 	Deliver Method[Delivery, Nothing] = "deliver"
 	// GetJob fetches a job that was too large for its order.
 	GetJob Method[JobID, Job] = "job"

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// maxCalls bounds one minion's calls under way, so that none can starve the rest.
-	maxCalls = 64
+	// maxCalls bounds one minion's calls of one method under way, so that no minion
+	// can starve the rest, and no slow method its own heartbeat.
+	maxCalls = 32
 	// Messages past this many unread ones are dropped, and sent again.
 	inboxSize = 32 << 10
 )
@@ -35,8 +36,10 @@ type Server struct {
 	Acknowledged func(Ack)
 
 	mu    sync.Mutex
-	calls map[string]int
+	calls map[lane]int
 }
+
+type lane struct{ id, method string }
 
 // Ack answers an order.
 type Ack struct {
@@ -55,7 +58,7 @@ func NewServer(conn *nats.Conn) (*Server, error) {
 		return nil, err
 	}
 	return &Server{
-		conn: conn, codec: newCodec(), sub: sub, inbox: inbox, calls: map[string]int{},
+		conn: conn, codec: newCodec(), sub: sub, inbox: inbox, calls: map[lane]int{},
 		handlers: map[string]func(context.Context, string, []byte) ([]byte, error){},
 	}, nil
 }
@@ -97,27 +100,27 @@ func (s *Server) Run(ctx context.Context) {
 			s.Acknowledged(Ack{id, name, msg.Header.Get("Status") == "503"})
 		// NATS does not check a reply subject against its sender's permissions.
 		case kind != "call" || !strings.HasPrefix(msg.Reply, Inbox(id)+"."):
-		case s.admit(id, 1):
+		case s.admit(lane{id, name}, 1):
 			wg.Go(func() {
-				defer s.admit(id, -1)
+				defer s.admit(lane{id, name}, -1)
 				answer, err := s.handle(ctx, id, name, msg.Data)
 				s.answer(msg.Reply, answer, err)
 			})
 		default:
-			s.answer(msg.Reply, frame{}, fmt.Errorf("%w: %s has %d calls under way", ErrAgain, id, maxCalls))
+			s.answer(msg.Reply, frame{}, fmt.Errorf("%w: %s has %d calls of %s under way", ErrAgain, id, maxCalls, name))
 		}
 	}
 }
 
 // admit counts a call in or out, unless that would pass the limit.
-func (s *Server) admit(id string, change int) bool {
+func (s *Server) admit(l lane, change int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.calls[id]+change > maxCalls {
+	if s.calls[l]+change > maxCalls {
 		return false
 	}
-	if s.calls[id] += change; s.calls[id] == 0 {
-		delete(s.calls, id)
+	if s.calls[l] += change; s.calls[l] == 0 {
+		delete(s.calls, l)
 	}
 	return true
 }

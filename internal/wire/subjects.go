@@ -92,8 +92,10 @@ func CheckTag(id, tag string) error {
 			reserved = true
 		case "job":
 			reserved = parts[3] != "prog" || parts[4] != id
-		case "beacon", "state_result":
+		case "beacon":
 			reserved = parts[2] != id
+		case "state_result":
+			reserved = parts[3] != id
 		case "minion":
 			reserved = parts[2] != id || strings.HasSuffix(tag, "/start")
 		}

@@ -10,7 +10,7 @@ import (
 
 // Functions returns the family. test.version answers with the given version.
 func Functions(version string) []orchestrate.Function {
-	return slices.Concat(states(), modules(version), runners())
+	return slices.Concat(states(), modules(version), versionModules(version), runners())
 }
 
 // about describes a function of this family, none of which changes anything.

@@ -1,0 +1,151 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/natron/natron/internal/wire"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+var (
+	errKilled  = errors.New("the job was killed")
+	errStopped = errors.New("the minion stopped while the job was running")
+)
+
+// task is a job that has been claimed and has not returned.
+type task struct {
+	job    wire.Job // guarded by the agent's mu, as it may yet have to be fetched
+	cancel context.CancelCauseFunc
+	ended  sync.Once
+}
+
+// take acts on an order without waiting for anything.
+func (a *Agent) take(order wire.Order) {
+	switch {
+	case order.Job != nil:
+		a.start(*order.Job, false)
+	case order.Fetch != "":
+		a.start(wire.Job{JID: order.Fetch}, true)
+	case order.Kill != "":
+		a.Kill(order.Kill)
+	}
+}
+
+// start starts a job, unless it is known. One that is not taken is in no heartbeat,
+// by which the master knows.
+func (a *Agent) start(job wire.Job, fetch bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.stopping || job.JID == "" {
+		return
+	}
+	if isNew, err := a.spool.Claim(job.JID); !isNew {
+		if err != nil {
+			a.Logger.Error("a job is not taken", "jid", job.JID, "error", err)
+		}
+		return
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	t := &task{job: job, cancel: cancel}
+	a.running[job.JID] = t
+	a.tasks.Add(1)
+	go func() {
+		done := make(chan struct{})
+		defer cancel(nil)
+		defer close(done)
+		defer context.AfterFunc(ctx, func() { a.giveUp(ctx, t, done) })()
+		a.finish(t, a.run(ctx, t, job, fetch))
+	}()
+}
+
+func (a *Agent) run(ctx context.Context, t *task, job wire.Job, fetch bool) wire.Return {
+	jid := job.JID
+	if fetch {
+		var err error
+		if job, err = wire.GetJob.Call(ctx, a.Link.Client(), wire.JobID{JID: jid}); err != nil {
+			return failure(fmt.Errorf("the job did not start, as it could not be fetched: %w", err))
+		}
+		job.JID = jid
+		a.mu.Lock()
+		t.job = job
+		a.mu.Unlock()
+	}
+	if err := cmp.Or(a.spool.Begin(jid, job.Fun), context.Cause(ctx)); err != nil {
+		return failure(fmt.Errorf("the job did not start: %w", err))
+	}
+	result, err := a.Perform(ctx, job, func(_ context.Context, tag string, data value.Map) error {
+		if err := CheckTag(a.ID, tag); err != nil {
+			return err
+		}
+		return a.spool.Event(jid, wire.Event{Tag: tag, Data: data})
+	})
+	return returnOf(result, err, context.Cause(ctx))
+}
+
+// CheckTag refuses a tag that the master would not take from this minion.
+func CheckTag(id, tag string) error { return cmp.Or(reactor.CheckTag(tag), wire.CheckTag(id, tag)) }
+
+// giveUp returns for a cancelled job that does not end, such as one that is stuck in the kernel.
+func (a *Agent) giveUp(ctx context.Context, t *task, done <-chan struct{}) {
+	select {
+	case <-done:
+	case <-time.After(a.grace):
+		r := failure(fmt.Errorf("%w, and it had not ended %s later", context.Cause(ctx), a.grace))
+		r.Lost = r.Value.(value.String).Text()
+		a.finish(t, r)
+	}
+}
+
+// finish queues a job's first return, and drops any later one.
+func (a *Agent) finish(t *task, r wire.Return) {
+	t.ended.Do(func() {
+		defer a.tasks.Done()
+		a.mu.Lock()
+		job := t.job
+		delete(a.running, job.JID)
+		a.mu.Unlock()
+		r.Fun = job.Fun
+		a.queue(job.JID, r)
+	})
+}
+
+// Running lists the jobs that have not returned, by id.
+func (a *Agent) Running() []wire.Job {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	jobs := make([]wire.Job, 0, len(a.running))
+	for _, t := range a.running {
+		jobs = append(jobs, t.job)
+	}
+	slices.SortFunc(jobs, func(a, b wire.Job) int { return cmp.Compare(a.JID, b.JID) })
+	return jobs
+}
+
+// Kill cancels a job, and reports whether it was running. It still returns.
+func (a *Agent) Kill(jid string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	t := a.running[jid]
+	if t != nil {
+		t.cancel(errKilled)
+	}
+	return t != nil
+}
+
+// stopJobs returns when every job has returned or been given up.
+func (a *Agent) stopJobs() {
+	a.mu.Lock()
+	a.stopping = true
+	for _, t := range a.running {
+		t.cancel(errStopped)
+	}
+	a.mu.Unlock()
+	a.tasks.Wait()
+}

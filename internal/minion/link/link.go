@@ -1,0 +1,205 @@
+// Package link keeps one connection from a minion to a master.
+//
+// Each connection is a new NATS client, which never reconnects by itself. So nothing
+// is buffered from one to the next, no answer of the server's ends the trying, and
+// each master of a list has a pin of its own.
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nkeys"
+
+	"github.com/natron/natron/internal/pki"
+	"github.com/natron/natron/internal/wire"
+)
+
+const (
+	firstPause = 30 * time.Millisecond
+	longPause  = 4 * time.Second
+	// A connection that ends sooner than this counts as a failed try.
+	steady = 10 * time.Second
+	// reminder is how often the same trouble is logged.
+	reminder = 5 * time.Minute
+)
+
+// The errors that a link's [Link.Trouble] may wrap, beside [wire.ErrUnreachable].
+var (
+	ErrRefused     = errors.New("has not accepted this minion's key")
+	ErrWrongMaster = errors.New("is not the master that this minion knows")
+)
+
+// Config says who connects, and where to.
+type Config struct {
+	Role wire.Role
+	ID   string
+	Key  nkeys.KeyPair
+	// Masters, each as host:port, are tried in order.
+	Masters []string
+	// PinDir holds the fingerprint of each master that has been reached.
+	PinDir string
+	// Finger, if set, is the only fingerprint that a master may have.
+	Finger string
+	// Patience is how long a call waits for a master that is away.
+	Patience time.Duration
+	Logger   *slog.Logger
+}
+
+// Link is safe for concurrent use.
+type Link struct {
+	config Config
+	public string
+	client *wire.Client
+	// silence is how long a connection may bring nothing before it counts as dead.
+	silence time.Duration
+
+	mu      sync.Mutex
+	finger  string
+	trouble error
+}
+
+// New returns a link that is not yet connected.
+func New(c Config) (*Link, error) {
+	if err := wire.CheckID(c.ID); err != nil {
+		return nil, err
+	}
+	if len(c.Masters) == 0 {
+		return nil, errors.New("the setting master is empty")
+	}
+	public, err := c.Key.PublicKey()
+	if err != nil {
+		return nil, err
+	}
+	return &Link{
+		config: c, public: public, client: wire.NewClient(nil, c.ID, c.Patience), silence: 25 * time.Second,
+		trouble: fmt.Errorf("%w: %s has not answered", wire.ErrUnreachable, c.Masters[0]),
+	}, nil
+}
+
+// Client makes calls over whichever connection the link has.
+func (l *Link) Client() *wire.Client { return l.client }
+
+// Finger returns the fingerprint of the minion's own key.
+func (l *Link) Finger() string { return pki.Fingerprint([]byte(l.public)) }
+
+// MasterFinger returns the fingerprint of the master that was last reached, or "".
+func (l *Link) MasterFinger() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.finger
+}
+
+// Trouble says why the last try to connect failed.
+func (l *Link) Trouble() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.trouble
+}
+
+// Run connects again and again until ctx ends. It calls serve for each connection,
+// with a context that ends when that breaks, and closes it when serve returns.
+func (l *Link) Run(ctx context.Context, serve func(context.Context) error) {
+	log := journal{logger: l.config.Logger, said: map[string]time.Time{}}
+	for brief := 0; ; brief++ {
+		c := l.connect(ctx, brief, log)
+		if c == nil {
+			return
+		}
+		l.config.Logger.Info("connected to the master", "master", c.addr)
+		began := time.Now()
+		l.client.Use(c.nats)
+		err := serve(c.ctx)
+		l.client.Use(nil)
+		c.close()
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(began) > steady {
+			brief = 0
+			clear(log.said)
+		}
+		log.note(slog.LevelWarn, fmt.Errorf("the connection to %s has ended: %w", c.addr, err))
+	}
+}
+
+// connect returns a connection, or nil when ctx ends. It goes on from so many tries.
+func (l *Link) connect(ctx context.Context, tries int, log journal) *connection {
+	for ; ; tries++ {
+		select {
+		case <-time.After(pause(tries)):
+		case <-ctx.Done():
+			return nil
+		}
+		var troubles []error
+		for _, addr := range l.config.Masters {
+			c, err := l.dial(ctx, addr)
+			if err == nil || ctx.Err() != nil {
+				return c
+			}
+			log.note(severity(err, tries), err)
+			troubles = append(troubles, err)
+		}
+		l.mu.Lock()
+		l.trouble = errors.Join(troubles...)
+		l.mu.Unlock()
+	}
+}
+
+// pause returns how long to wait after so many tries in a row.
+func pause(tries int) time.Duration {
+	if tries == 0 {
+		return 0
+	}
+	most := time.Duration(min(float64(firstPause)*math.Pow(1.5, float64(tries-1)), float64(longPause)))
+	return most/2 + rand.N(most/2)
+}
+
+// severity makes little of what mends itself in the first moments: a master that is
+// still starting, or one that accepts keys by a rule.
+func severity(err error, tries int) slog.Level {
+	switch {
+	case errors.Is(err, ErrWrongMaster):
+		return slog.LevelError
+	case errors.Is(err, ErrRefused) && tries >= 3, tries >= 12:
+		return slog.LevelWarn
+	}
+	return slog.LevelDebug
+}
+
+// explain words the error of a handshake.
+func (l *Link) explain(addr string, err error) error {
+	if wrong, ok := errors.AsType[*wrongMaster](err); ok {
+		return wrong.error
+	}
+	if errors.Is(err, nats.ErrAuthorization) {
+		return fmt.Errorf("%s %w, which has the fingerprint %s; on the master, `natron key -L` shows where it stands, and `natron key -a %s` accepts it",
+			addr, ErrRefused, l.Finger(), l.config.ID)
+	}
+	return fmt.Errorf("%w at %s: %w", wire.ErrUnreachable, addr, err)
+}
+
+// journal logs each trouble once in a while.
+type journal struct {
+	logger *slog.Logger
+	said   map[string]time.Time
+}
+
+func (j journal) note(level slog.Level, err error) {
+	// Numbers are left out, as every try has a port of its own.
+	key := level.String() + digits.ReplaceAllString(err.Error(), "")
+	if time.Since(j.said[key]) >= reminder {
+		j.said[key] = time.Now()
+		j.logger.Log(context.Background(), level, err.Error())
+	}
+}
+
+var digits = regexp.MustCompile(`\d+`)

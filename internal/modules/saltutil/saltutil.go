@@ -1,0 +1,94 @@
+// Package saltutil holds the functions with which a minion looks after itself: its
+// jobs, and what it keeps of pillar, grains and files.
+package saltutil
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/value"
+)
+
+// Deps is what the functions work with.
+type Deps struct {
+	// Jobs is nil outside the daemon.
+	Jobs Jobs
+	// RefreshPillar fetches the pillar anew. With sources, external ones are asked anew too.
+	RefreshPillar func(ctx context.Context, sources bool) error
+	RefreshGrains func() error
+	CacheDir      string
+	Logger        *slog.Logger
+}
+
+// Functions returns the family.
+func Functions(d Deps) []orchestrate.Function {
+	return slices.Concat(d.jobFunctions(), d.syncFunctions(), []orchestrate.Function{
+		orchestrate.Define(about("refresh_pillar", "Fetch the pillar anew, and return when it has come.", "saltutil.pillar_refresh"), d.refreshPillar),
+		orchestrate.Define(about("refresh_grains", "Detect and read the grains anew, and then fetch the pillar."), d.refreshGrains),
+		orchestrate.Define(about("refresh_modules", "Read the grains anew. There are no Python modules to load."), d.refreshModules),
+		orchestrate.Define(about("clear_cache", "Remove the files that the minion has cached."), d.clearCache),
+	})
+}
+
+func about(name, help string, aliases ...string) orchestrate.About {
+	return orchestrate.About{Kind: orchestrate.Module, Name: "saltutil." + name, Aliases: aliases, Help: help, Idempotent: true}
+}
+
+func done(err error) (orchestrate.Result, error) { return orchestrate.Return(value.Bool(true)), err }
+
+type pillarArgs struct {
+	Wait       bool        `arg:"wait" help:"makes no difference: it always waits"`
+	Timeout    value.Value `arg:"timeout" help:"makes no difference: the master bounds each source"`
+	CleanCache bool        `arg:"clean_cache" default:"True" help:"have the master ask its external sources anew"`
+}
+
+func (d Deps) refreshPillar(ctx context.Context, _ *orchestrate.Call, a pillarArgs) (orchestrate.Result, error) {
+	return done(d.RefreshPillar(ctx, a.CleanCache))
+}
+
+type grainsArgs struct {
+	Pillar bool `arg:"refresh_pillar" default:"True" help:"fetch the pillar too"`
+}
+
+func (d Deps) refreshGrains(ctx context.Context, _ *orchestrate.Call, a grainsArgs) (orchestrate.Result, error) {
+	return done(d.refresh(ctx, a.Pillar))
+}
+
+type modulesArgs struct {
+	Async bool `arg:"async" help:"makes no difference: it always waits"`
+}
+
+func (d Deps) refreshModules(ctx context.Context, _ *orchestrate.Call, _ modulesArgs) (orchestrate.Result, error) {
+	return done(d.refresh(ctx, false))
+}
+
+// refresh does not fail with the pillar. As in Salt, a new minion is synced first,
+// and may only then be given the grains without which its pillar does not compile.
+func (d Deps) refresh(ctx context.Context, pillar bool) error {
+	if err := d.RefreshGrains(); err != nil || !pillar {
+		return err
+	}
+	if err := d.RefreshPillar(ctx, true); err != nil && ctx.Err() == nil {
+		d.Logger.Warn(err.Error())
+	}
+	return context.Cause(ctx)
+}
+
+// clearCache leaves the directories, which a transfer under way may be about to use.
+func (d Deps) clearCache(context.Context, *orchestrate.Call, struct{}) (orchestrate.Result, error) {
+	return done(filepath.WalkDir(d.CacheDir+"/", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			err = os.Remove(path)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		return err
+	}))
+}
