@@ -74,7 +74,7 @@ func (b *Bucket[T]) load(ctx context.Context, take func(id string, record T)) er
 	}
 	defer func() {
 		_ = watcher.Stop()            // fails only if it has stopped
-		for range watcher.Updates() { //nolint:revive // the watcher's goroutine ends only once it is drained
+		for range watcher.Updates() { // its goroutine ends only once it is drained
 		}
 	}()
 	for entry := range watcher.Updates() {

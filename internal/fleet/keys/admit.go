@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/pki"
-	"github.com/natron/natron/value"
 )
 
 const (
@@ -79,7 +78,7 @@ func (s *Store) announce(ctx context.Context, id, key, addr string, st state) {
 		level, message = slog.LevelWarn, "a key is denied, as its id has another; delete that one if the machine was replaced"
 	}
 	s.options.Logger.Log(ctx, level, message, "minion", id, "addr", addr, "fingerprint", fingerprint(key))
-	s.emit(ctx, "salt/auth", st.act(), id, st == accepted || st == pending, value.F("pub", outside(key)))
+	s.emit(ctx, "salt/auth", event(st.act(), id, st == accepted || st == pending).With("pub", outside(key)))
 }
 
 func (s *Store) announcementDue(id string, st state) bool {

@@ -49,7 +49,7 @@ func changes(s *Store, suffix, which string, pick func(match value.Value) (selec
 		case call.Test:
 			return s.rehearse(sel, d), nil
 		}
-		return s.decide(ctx, sel, d)
+		return s.decide(ctx, call, sel, d)
 	}
 	return []orchestrate.Function{
 		orchestrate.Define(about("key.accept", "Accept the pending keys"), func(ctx context.Context, call *orchestrate.Call, args acceptArgs) (orchestrate.Result, error) {
@@ -72,7 +72,7 @@ func (d decision) on(r record, selected []state) record {
 }
 
 // decide changes keys, and returns where the selected ids' keys then stand.
-func (s *Store) decide(ctx context.Context, sel selection, d decision) (orchestrate.Result, error) {
+func (s *Store) decide(ctx context.Context, call *orchestrate.Call, sel selection, d decision) (orchestrate.Result, error) {
 	var now listing
 	for _, id := range sel.ids() {
 		if err := ctx.Err(); err != nil {
@@ -86,9 +86,13 @@ func (s *Store) decide(ctx context.Context, sel selection, d decision) (orchestr
 		if before.Accepted != "" && after.Accepted != before.Accepted && s.options.Revoked != nil {
 			s.options.Revoked(id)
 		}
-		if after != before {
-			s.options.Logger.Info("a key has changed", "act", d.act, "minion", id)
-			s.emit(ctx, "salt/key", d.act, id, true)
+		if after == before {
+			continue
+		}
+		s.options.Logger.Info("a key has changed", "act", d.act, "minion", id)
+		// As the run's own event, it counts towards the limit on reactions that set off one another.
+		if data := event(d.act, id, true); call.Emit == nil || call.Emit(ctx, "salt/key", data) != nil {
+			s.emit(ctx, "salt/key", data)
 		}
 	}
 	return orchestrate.Return(now.names()), nil

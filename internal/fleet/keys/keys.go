@@ -26,7 +26,7 @@ const bucketName = "NATRON_KEYS"
 type Options struct {
 	// AutoAccept accepts the first key that is offered for an id.
 	AutoAccept bool
-	// Emit sends salt/auth and salt/key.
+	// Emit sends salt/auth, and salt/key where no run can send it.
 	Emit func(ctx context.Context, tag string, data value.Map) error
 	// Revoked is called once an accepted key has been deleted, rejected or replaced.
 	Revoked func(id string)
@@ -154,14 +154,17 @@ func (s *Store) remember(id string, r record) {
 }
 
 // emit only logs a failure, as what the event tells of has happened.
-func (s *Store) emit(ctx context.Context, tag, act, id string, result bool, more ...value.Field) {
+func (s *Store) emit(ctx context.Context, tag string, data value.Map) {
 	if s.options.Emit == nil {
 		return
 	}
-	fields := []value.Field{value.F("result", value.Bool(result)), value.F("act", value.Str(act)), value.F("id", outside(id))}
-	if err := s.options.Emit(ctx, tag, value.NewMap(append(fields, more...)...)); err != nil {
-		s.options.Logger.Warn("an event about a key was not sent", "tag", tag, "act", act, "minion", id, "error", err)
+	if err := s.options.Emit(ctx, tag, data); err != nil {
+		s.options.Logger.Warn("an event about a key was not sent", "tag", tag, "data", data, "error", err)
 	}
+}
+
+func event(act, id string, result bool) value.Map {
+	return value.NewMap(value.F("result", value.Bool(result)), value.F("act", value.Str(act)), value.F("id", outside(id)))
 }
 
 // outside marks text that a minion chose.

@@ -26,7 +26,7 @@ func Functions(r *Roster) []orchestrate.Function {
 		orchestrate.Define(reads(orchestrate.Runner, "cache.grains", "Return the grains that minions last sent."), r.shower(r.cachedGrains)),
 		orchestrate.Define(reads(orchestrate.Runner, "cache.pillar", "Return minions' pillars, as targets see them."), r.shower(r.pillarOf)),
 		orchestrate.Define(reads(orchestrate.Runner, "cache.mine", "Return all that minions have in the mine."), r.shower(r.cachedMine)),
-		r.clearer("cache.clear_all", "Forget minions' grains, mine and cached pillar.", r.Forget),
+		r.clearer("cache.clear_all", "Forget minions' grains, mine and cached pillar.", r.clearAll),
 		r.clearer("cache.clear_grains", "Forget minions' grains, until they send them again.", r.clearGrains),
 		r.clearer("cache.clear_pillar", "Forget what is cached of minions' pillars.", r.clearPillar),
 		r.clearer("cache.clear_mine", "Forget what minions have in the mine.", r.mines.delete),
@@ -160,8 +160,8 @@ func (r *Roster) showPillar(ctx context.Context, _ *orchestrate.Call, args showP
 			return orchestrate.Result{}, fmt.Errorf("minion: %w", err)
 		}
 	}
-	m, known := r.minions.get(args.Minion)
-	if !known {
+	m, _ := r.minions.get(args.Minion)
+	if m.Grains.Len() == 0 {
 		m.Grains = value.NewMap(value.F("fqdn", outside(args.Minion)))
 	}
 	grains := m.Grains.Builder()

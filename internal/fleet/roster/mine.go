@@ -14,8 +14,14 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// maxNames bounds the entries that one query asks of each minion.
-const maxNames = 100
+const (
+	// maxEntries bounds one minion's entries.
+	maxEntries = 1000
+	// maxNames bounds the entries that one query asks of each minion.
+	maxNames = 100
+)
+
+var errTooManyEntries = fmt.Errorf("a minion may have %d entries in the mine", maxEntries)
 
 // mine is one minion's part of the mine.
 type mine struct {
@@ -56,6 +62,9 @@ func (m mine) changed(change wire.MineChange) mine {
 }
 
 func (r *Roster) putMine(ctx context.Context, id string, change wire.MineChange) (wire.Nothing, error) {
+	if max(change.Set.Len(), change.Allow.Len(), len(change.Delete)) > maxEntries {
+		return wire.Nothing{}, errTooManyEntries
+	}
 	if err := r.checkSize("mine", &change, maxMine); err != nil {
 		return wire.Nothing{}, err
 	}
@@ -66,7 +75,9 @@ func (r *Roster) putMine(ctx context.Context, id string, change wire.MineChange)
 	}
 	change.Set = foreign(change.Set)
 	_, err := r.mines.update(ctx, id, func(m mine) (mine, error) {
-		m = m.changed(change)
+		if m = m.changed(change); m.Entries.Len() > maxEntries {
+			return m, errTooManyEntries
+		}
 		return m, r.checkSize("mine", &m, maxMine)
 	})
 	return wire.Nothing{}, err

@@ -89,7 +89,8 @@ func (r *Roster) Serve(s *wire.Server) {
 	wire.GetMine.Serve(s, r.getMine)
 }
 
-// Get returns what a minion last said of itself, unless that has been cleared since.
+// Get returns what a minion last said of itself. Its grains are empty only if
+// they have been cleared since.
 func (r *Roster) Get(id string) (Minion, bool) { return r.minions.get(id) }
 
 // Put stores what an accepted minion says of itself. Its grains become outside
@@ -108,17 +109,25 @@ func (r *Roster) Put(ctx context.Context, id string, m Minion) error {
 
 // Forget drops a minion's grains, mine and cached pillar.
 func (r *Roster) Forget(ctx context.Context, id string) error {
+	return errors.Join(r.minions.delete(ctx, id), r.mines.delete(ctx, id), r.clearPillar(ctx, id))
+}
+
+func (r *Roster) clearAll(ctx context.Context, id string) error {
 	return errors.Join(r.clearGrains(ctx, id), r.mines.delete(ctx, id), r.clearPillar(ctx, id))
 }
 
+// clearGrains keeps the boot, or the minion's next hello would pass for its first start.
 func (r *Roster) clearGrains(ctx context.Context, id string) error {
 	defer r.pillars.forget(id)
-	return r.minions.delete(ctx, id)
+	_, err := r.minions.update(ctx, id, func(m Minion) (Minion, error) {
+		return Minion{Version: m.Version, Boot: m.Boot}, nil
+	})
+	return err
 }
 
 // grains returns a minion's grains, which hold at least its id.
 func (r *Roster) grains(id string) value.Map {
-	if m, ok := r.minions.get(id); ok {
+	if m, _ := r.minions.get(id); m.Grains.Len() > 0 {
 		return m.Grains
 	}
 	return value.NewMap(value.F("id", outside(id)))
