@@ -107,19 +107,20 @@ func (e *Engine) open(ctx context.Context, c Config) error {
 	}
 	const id = "master"
 	files := tree.New([]tree.Env{{Name: "base", Dirs: c.FileRoots}})
-	functions := builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: c.Dir, Logger: c.Logger})
+	host := &orchestrate.Host{Renderer: renderers.New(renderers.Options{}), Files: files, Now: time.Now}
 	e.driver, err = driver.Open(ctx, driver.Config{
-		Conn: c.Conn, Dir: c.Dir, KeyFile: filepath.Join(c.Dir, "secrets.key"), ID: id, Rules: rules, Tree: files,
-		Host: &orchestrate.Host{
-			Functions: orchestrate.NewRegistry(slices.Concat(functions, runners.Functions(), c.Functions)...),
-			Renderer:  renderers.New(renderers.Options{}), Files: files, Now: time.Now,
-		},
+		Conn: c.Conn, Dir: c.Dir, KeyFile: filepath.Join(c.Dir, "secrets.key"), ID: id, Rules: rules, Tree: files, Host: host,
 		Opts:     value.NewMap(value.F("id", value.Str(id)), value.F("test", value.Bool(false))).Merge(c.Opts),
 		Grains:   grains.Detect(id),
 		Pillar:   func(context.Context, string) (value.Map, error) { return c.Pillar, nil },
 		MaxSteps: c.MaxSteps, Logger: c.Logger,
 	})
-	if err == nil && c.Subject != "" {
+	if err != nil {
+		return err
+	}
+	functions := builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: c.Dir, Logger: c.Logger})
+	host.Functions = orchestrate.NewRegistry(slices.Concat(functions, runners.Functions(e.driver), c.Functions)...)
+	if c.Subject != "" {
 		e.events, err = ingest.Subscribe(c.Conn, c.Subject, e.driver, c.Logger)
 	}
 	return err

@@ -10,6 +10,9 @@ import (
 type Await struct {
 	// Runs are started as children. The step wakes when all of them have ended.
 	Runs []Request `pack:"runs"`
+	// Job is sent to minions. The step wakes when each has an answer. It goes
+	// with neither Runs nor For.
+	Job *Job `pack:"job"`
 	// For wakes the step after this long, whatever else it waits for.
 	For time.Duration `pack:"for"`
 	// Memo is handed back in [Wake], as a function keeps nothing between calls.
@@ -21,6 +24,10 @@ type Wake struct {
 	Memo value.Value `pack:"memo"`
 	// Runs has an outcome for each of [Await.Runs], in order.
 	Runs []Outcome `pack:"runs"`
+	// JID is the id of [Await.Job], and Answers has one for each of its minions, in
+	// order. The log keeps each answer in a record of its own.
+	JID     string   `pack:"jid"`
+	Answers []Answer `pack:"-"`
 	// Expired reports that [Await.For] passed.
 	Expired bool `pack:"expired"`
 }
@@ -32,6 +39,9 @@ type Request struct {
 	Fun    string     `pack:"fun"`
 	Args   value.List `pack:"args"`
 	Kwargs value.Map  `pack:"kwargs"`
+	// Job, if set, has a module function run on minions and not on the master. It
+	// holds tgt, and may hold tgt_type, batch and the rest that salt.execute takes.
+	Job value.Map `pack:"job"`
 }
 
 // Outcome is how a run ended.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/history"
+	"github.com/natron/natron/internal/runners"
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/orchestrate"
 )
@@ -19,10 +20,13 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(w, r, &in); err != nil {
 		return err
 	}
-	request := orchestrate.Request{Kind: cmp.Or(in.Kind, orchestrate.Runner), Fun: in.Fun, Args: in.Args, Kwargs: in.Kwargs}
+	request, isJob := orchestrate.Request(in), in.Job.Len() > 0
+	if request.Kind = cmp.Or(in.Kind, orchestrate.Runner); isJob {
+		request.Kind = cmp.Or(in.Kind, orchestrate.Module)
+	}
 	switch {
-	case request.Kind != orchestrate.Runner && request.Kind != orchestrate.Wheel:
-		return statusf(http.StatusBadRequest, "kind is %q, and must be runner or wheel", in.Kind)
+	case isJob != (request.Kind == orchestrate.Module), !isJob && request.Kind != orchestrate.Runner && request.Kind != orchestrate.Wheel:
+		return statusf(http.StatusBadRequest, "kind is %q, and must be runner or wheel, or module together with a job", in.Kind)
 	case request.Fun == "":
 		return statusf(http.StatusBadRequest, "fun must name a function, such as state.orchestrate")
 	}
@@ -70,20 +74,24 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, s.runOf(run))
 }
 
-// streamRun sends a "step" each time a step begins to wait or finishes, from the
-// run's start, and last an "end" with the whole run.
+// streamRun tells a run from its start: a "step" each time one begins to wait or
+// finishes, a "job" as each begins, an "answer" for each of its minions, and last
+// an "end" with the whole run.
 func (s *server) streamRun(w http.ResponseWriter, r *http.Request) error {
 	var out stream
 	run, err := s.Driver.History().Follow(r.Context(), r.PathValue("id"), func(run *history.Run, record core.Record) (err error) {
-		if record.Opened != nil {
+		switch {
+		case record.Opened != nil:
 			out, err = openStream(w)
-		}
-		if record.Stepped == nil {
-			return err
-		}
-		for _, e := range record.Stepped.Effects {
-			if err == nil && (e.Kind == orchestrate.Finished || e.Kind == orchestrate.Waiting) {
-				err = out.send("step", "", stepOf(run.Machine, e.Step))
+		case record.Sent != nil && record.Sent.Count == 0:
+			err = out.send("job", "", jobOf(run, run.Job(record.Sent.JID)))
+		case record.Answered != nil:
+			err = out.send("answer", "", answerOf(record.Answered.JID, record.Answered.Answer))
+		case record.Stepped != nil:
+			for _, e := range record.Stepped.Effects {
+				if err == nil && (e.Kind == orchestrate.Finished || e.Kind == orchestrate.Waiting) {
+					err = out.send("step", "", stepOf(run.Machine, e.Step))
+				}
 			}
 		}
 		return err
@@ -102,8 +110,7 @@ func summaryOf(s history.Summary) RunSummary {
 }
 
 func (s *server) runOf(run *history.Run) Run {
-	r := run.Opened.Request
-	out := Run{RunSummary: summaryOf(run.Summary), Request: Request{r.Kind, r.Fun, r.Args, r.Kwargs}, Errors: run.Errors, Steps: []Step{}}
+	out := Run{RunSummary: summaryOf(run.Summary), Request: Request(run.Opened.Request), Errors: run.Errors, Steps: []Step{}}
 	if run.Status.Ended() {
 		out.Return = Any{s.Driver.Outcome(run).Return}
 	}
@@ -115,12 +122,30 @@ func (s *server) runOf(run *history.Run) Run {
 	for _, source := range run.Machine.Plan().Sources {
 		out.Sources = append(out.Sources, Source(source))
 	}
+	for _, job := range run.Jobs {
+		out.Jobs = append(out.Jobs, jobOf(run, job))
+	}
 	for i, state := range run.Machine.Steps() {
 		if !state.Hidden {
 			out.Steps = append(out.Steps, stepOf(run.Machine, i))
 		}
 	}
 	return out
+}
+
+func jobOf(run *history.Run, job *history.Job) Job {
+	out := Job{JID: job.ID, Step: run.Machine.Plan().Steps[job.Step].ID, Fun: job.Fun, Minions: slices.Concat(job.Minions, job.Missing), Answers: []Answer{}}
+	for _, id := range job.Missing {
+		out.Answers = append(out.Answers, answerOf(job.ID, runners.Missing(id)))
+	}
+	for _, a := range job.Answers {
+		out.Answers = append(out.Answers, answerOf(job.ID, a))
+	}
+	return out
+}
+
+func answerOf(jid string, a orchestrate.Answer) Answer {
+	return Answer{jid, a.Minion, a.Status, Any{saltfmt.Answer(a)}, a.Retcode, a.Reason}
 }
 
 func stepOf(run *orchestrate.Run, i int) Step {
@@ -140,8 +165,19 @@ func awaits(state orchestrate.StepState) string {
 	for _, request := range state.Await.Runs {
 		what = append(what, "a run of "+saltfmt.Describe(request))
 	}
+	if job := state.Await.Job; job != nil {
+		what = append(what, fmt.Sprintf("%s on %s", job.Fun, someOf(job.Minions)))
+	}
 	if state.Await.For > 0 {
 		what = append(what, fmt.Sprint("until ", state.Since.Add(state.Await.For).Format(time.RFC3339)))
 	}
 	return strings.Join(what, ", ")
+}
+
+func someOf(minions []string) string {
+	const most = 5
+	if len(minions) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(minions[:most], ", "), len(minions)-most)
+	}
+	return strings.Join(minions, ", ")
 }

@@ -63,11 +63,14 @@ type Reaction struct {
 
 // Request asks for a run.
 type Request struct {
-	// Kind is "runner" unless given.
+	// Kind is "runner" unless given, or "module" with a Job.
 	Kind   orchestrate.Kind `json:"kind,omitempty"`
 	Fun    string           `json:"fun"`
 	Args   value.List       `json:"args,omitzero"`
 	Kwargs value.Map        `json:"kwargs,omitzero"`
+	// Job runs the function on minions. It has tgt, and may have tgt_type, batch,
+	// batch_wait, subset, failhard and timeout.
+	Job value.Map `json:"job,omitzero"`
 }
 
 // RunSummary is a run in a list.
@@ -95,8 +98,30 @@ type Run struct {
 	Pillar  value.Map `json:"pillar"`
 	Sources []Source  `json:"rendered,omitempty"`
 	Steps   []Step    `json:"steps"`
+	Jobs    []Job     `json:"jobs,omitempty"`
 	// Return is what Salt would have returned. It is set once the run has ended.
 	Return Any `json:"return,omitzero"`
+}
+
+// Job is a step's job.
+type Job struct {
+	JID     string   `json:"jid"`
+	Step    string   `json:"step"`
+	Fun     string   `json:"fun"`
+	Minions []string `json:"minions"`
+	// Answers are in the order in which they came.
+	Answers []Answer `json:"answers"`
+}
+
+// Answer is how a job ended on one minion.
+type Answer struct {
+	JID    string                   `json:"jid"`
+	Minion string                   `json:"minion"`
+	Status orchestrate.MinionStatus `json:"status"`
+	// Return is the minion's return, or else Salt's words for there being none.
+	Return  Any    `json:"return"`
+	Retcode int    `json:"retcode"`
+	Reason  string `json:"reason,omitempty"`
 }
 
 // Source is an SLS file as its templates left it.

@@ -68,6 +68,9 @@ func signed(public string, nonce []byte, signature string) bool {
 	return err == nil && key.Verify(nonce, sig) == nil
 }
 
+// Connected reports whether a client's connection is still open.
+func (s *Server) Connected(connection uint64) bool { return s.nats.GetClient(connection) != nil }
+
 // Disconnect closes a client's connection, if it is still open.
 func (s *Server) Disconnect(connection uint64) {
 	_ = s.nats.DisconnectClientByID(connection) // its only error is that the client has gone

@@ -39,7 +39,8 @@ func Take(keys value.Map) (args value.List, kwargs, rest value.Map, err error) {
 	if err != nil {
 		return args, kwargs, rest, fmt.Errorf("args: %w", err)
 	}
-	return List(keys.Get("arg")).Append(bare.Items()...), kwargs.Merge(named), keys.Without("arg", "kwarg", "args"), nil
+	args, spelt := Keywords(List(keys.Get("arg")))
+	return args.Append(bare.Items()...), spelt.Merge(kwargs).Merge(named), keys.Without("arg", "kwarg", "args"), nil
 }
 
 // List returns a list as it is, null as an empty one, and anything else as its one item.

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/local"
+	"github.com/natron/natron/internal/minion"
 	"github.com/natron/natron/internal/output"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -22,11 +25,14 @@ type callFlags struct {
 func newCall(a *app) *cobra.Command {
 	var f callFlags
 	cmd := &cobra.Command{
-		Use:   "call --local FUNCTION [ARG...] [KEY=VALUE...]",
-		Short: "Run a function on this machine, without a master",
+		Use:   "call FUNCTION [ARG...] [KEY=VALUE...]",
+		Short: "Run a function on this machine, with or without a master",
 		Long: `Run a function on this machine, and print what it returns. Values are read as YAML.
-Settings come from DIR/minion, and none are needed.`,
-		Example: `  natron call --local cmd.run uptime
+Settings come from DIR/minion. Files and pillar come from its master, under the minion's
+own key, whether or not the minion is running. With --local they come from this
+machine, and no settings are needed.`,
+		Example: `  natron call state.apply web
+  natron call --local cmd.run uptime
   natron call --local --file-root . state.apply web test=True`,
 		RunE: func(cmd *cobra.Command, words []string) error {
 			if f.grains {
@@ -53,14 +59,7 @@ func (a *app) call(ctx context.Context, f callFlags, fun string, words []string)
 	if err != nil {
 		return err
 	}
-	if !f.local && settings.FileClient != "local" {
-		return usageError{errors.New("call cannot reach a master; add --local, or set file_client: local")}
-	}
-	if err := f.Apply(settings); err != nil {
-		return err
-	}
-	args, kwargs := parseArguments(words)
-	result, err := local.Call(ctx, settings, a.logger(&settings.Common), fun, args, kwargs)
+	result, err := a.invoke(ctx, settings, f, fun, words)
 	if err != nil {
 		return err
 	}
@@ -81,6 +80,25 @@ func (a *app) call(ctx context.Context, f callFlags, fun string, words []string)
 		return exit(code)
 	}
 	return exit(exitFailure)
+}
+
+func (a *app) invoke(ctx context.Context, settings *config.Minion, f callFlags, fun string, words []string) (orchestrate.Result, error) {
+	args, kwargs := callargs.Parse(words)
+	logger := a.logger(&settings.Common)
+	if f.local || settings.FileClient == "local" {
+		if err := f.Apply(settings); err != nil {
+			return orchestrate.Result{}, err
+		}
+		return local.Call(ctx, settings, logger, fun, args, kwargs)
+	}
+	if f.FileRoot != "" || f.PillarRoot != "" {
+		return orchestrate.Result{}, usageError{errors.New("--file-root and --pillar-root need --local, as files otherwise come from the master")}
+	}
+	result, err := minion.Caller{Settings: settings, ID: f.ID, Patience: a.patience, Logger: logger}.Call(ctx, fun, args, kwargs)
+	if errors.Is(err, minion.ErrNotConnected) {
+		err = fmt.Errorf("%w\nTo do without a master, add --local", err)
+	}
+	return result, err
 }
 
 // usualFormat is how to print what a module function returns, unless --out says otherwise.

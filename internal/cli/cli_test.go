@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/natron/natron/value"
 )
 
 // run names settings that do not exist, so that no command can reach a master of this machine's.
@@ -56,28 +54,4 @@ func TestCommandsThatOnlyPrint(t *testing.T) {
 		assert.Zero(t, code, line)
 		assert.Contains(t, stdout, says, line)
 	}
-}
-
-func TestParseValue(t *testing.T) {
-	for word, want := range map[string]string{
-		"12": `12`, "-1.5": `-1.5`, "yes": `true`, "None": `null`, "~": `null`, `"12"`: `"12"`,
-		"[1, b]": `[1,"b"]`, "{k: v}": `{"k":"v"}`, `{k: "#1"}`: `{"k":"#1"}`,
-	} {
-		assert.Equal(t, want, string(value.JSON(parseValue(word))), word)
-	}
-	for _, word := range []string{
-		"", " ", "---", "...", "|", "!", "#", "*", "word", "two words", "a: b", "- x", "left # right", "1 # one",
-		"2031-04-05", "1.2.3", "1_000", "a\tb", "[1,\n2]", "{broken", "naïve ✓",
-	} {
-		assert.Equal(t, value.Str(word), parseValue(word))
-	}
-}
-
-func TestParseArguments(t *testing.T) {
-	args, kwargs := parseArguments([]string{
-		"first", "count=3", "label=a=b", "empty=", "x==y", "1a=b", "a b=c", "süß.x-y=1", "n=1\necho $n", "20310405120000123456", "count=4",
-	})
-	assert.JSONEq(t, `["first", "x==y", "1a=b", "a b=c", "n=1\necho $n", "20310405120000123456"]`, args.String())
-	assert.JSONEq(t, `{"count": 4, "label": "a=b", "empty": "", "süß.x-y": 1}`, kwargs.String())
-	assert.Zero(t, value.Marks(args)|value.Marks(kwargs))
 }

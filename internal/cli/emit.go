@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/output"
 	"github.com/natron/natron/reactor"
@@ -50,9 +51,9 @@ func (a *app) eventData(ctx context.Context, words []string) (value.Map, error) 
 	for _, word := range words {
 		var more value.Map
 		var err error
-		switch name, text, named := cutKeyword(word); {
-		case named:
-			more = value.NewMap(value.F(name, parseValue(text)))
+		switch _, named := callargs.Keywords(value.Strings(word)); {
+		case named.Len() > 0:
+			more = named
 		case word == "-":
 			if word, err = a.readInput(ctx); err == nil {
 				more, err = parseObject(word)
@@ -74,7 +75,7 @@ func (a *app) eventData(ctx context.Context, words []string) (value.Map, error) 
 func parseObject(text string) (value.Map, error) {
 	parsed, err := value.ParseJSON(text, 0)
 	if err != nil {
-		if data, ok := parseValue(strings.TrimSpace(text)).(value.Map); ok {
+		if data, ok := callargs.ParseValue(strings.TrimSpace(text)).(value.Map); ok {
 			return data, nil
 		}
 		return value.Map{}, fmt.Errorf("the data is not JSON: %w", err)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/client"
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/output"
@@ -39,7 +40,7 @@ func (f *flags) declare(root *cobra.Command) {
 	set.Func("out-indent", "indent JSON by `N` spaces; below 0, print it on one line", into(&f.indent, parseInt))
 	set.Func("state-output", "show steps in a `MODE`: full, terse, mixed or changes", into(&f.stateOutput, output.ParseStateOutput))
 	set.Func("state-verbose", "with `False`, leave out steps that changed nothing", func(text string) error {
-		verbose, err := coerce.Bool(parseValue(text))
+		verbose, err := coerce.Bool(callargs.ParseValue(text))
 		f.hideUnchanged = !verbose
 		return err
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/client"
 	"github.com/natron/natron/internal/output"
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/orchestrate"
@@ -15,21 +16,28 @@ import (
 // finish and then the result; for other formats it prints nothing.
 func (s *session) follow(ctx context.Context, id string) (api.Run, error) {
 	steps := stepPrinter{session: s}
-	var see func(api.Step) error
+	var watcher client.Watcher
 	if s.forPeople() {
-		see = steps.print
+		watcher.Step = steps.print
 	}
-	run, err := s.master.FollowRun(ctx, id, see)
+	run, err := s.watch(ctx, id, watcher)
 	switch {
-	case err != nil && ctx.Err() != nil:
-		s.note("\nnatron: run %s goes on.\n  Follow it:  %s\n  Cancel it:  %s", id, s.spell("runs", "show", id, "--follow"), s.spell("runs", "cancel", id))
-		return run, exit(exitInterrupted)
 	case err != nil || !s.forPeople():
 		return run, err
 	case steps.begun:
 		return run, steps.summarize()
 	}
 	return run, s.printReturn(run)
+}
+
+// watch returns a run once it has ended. Ctrl-C leaves it going, and says so.
+func (s *session) watch(ctx context.Context, id string, w client.Watcher) (api.Run, error) {
+	run, err := s.master.FollowRun(ctx, id, w)
+	if err != nil && ctx.Err() != nil {
+		s.note("\nnatron: run %s goes on.\n  Follow it:  %s\n  Cancel it:  %s", id, s.spell("runs", "show", id, "--follow"), s.spell("runs", "cancel", id))
+		return run, exit(exitInterrupted)
+	}
+	return run, err
 }
 
 // stepPrinter prints the highstate format piece by piece.
@@ -65,7 +73,7 @@ func (s *session) printReturn(run api.Run) error {
 	if isRunbook(run) {
 		return s.print(run.Return.Value, output.Highstate)
 	}
-	return s.print(run.Return.Value, output.Nested)
+	return s.print(run.Return.Value, usualFormat(run.Request.Fun))
 }
 
 func isRunbook(run api.Run) bool {

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/callargs"
 )
 
 func newOrch(a *app) *cobra.Command {
@@ -19,7 +20,7 @@ Ctrl-C stops only the watching: the run goes on.`,
 		Args: needs("the runbook to run, such as runbooks.deploy for runbooks/deploy.sls"),
 	}
 	return a.startsRun(cmd, func(words []string) api.Request {
-		args, kwargs := parseArguments(words)
+		args, kwargs := callargs.Parse(words)
 		return api.Request{Fun: "state.orchestrate", Args: args, Kwargs: kwargs}
 	})
 }

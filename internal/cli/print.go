@@ -23,14 +23,16 @@ import (
 // forPeople reports whether a command is to lay out its own result, and not print it as data.
 func (a *app) forPeople() bool { return a.format == "" || a.format == output.Highstate }
 
-// width returns the columns of the terminal, or 0 if standard output is none.
-func (a *app) width() int {
-	file, ok := a.stdout.(*os.File)
+func (a *app) width() int { return columns(a.stdout) }
+
+// columns returns the width of a terminal, or 0 if w is none.
+func columns(w io.Writer) int {
+	file, ok := w.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
 		return 0
 	}
-	columns, _, _ := term.GetSize(int(file.Fd())) // a serial line has no size
-	return cmp.Or(max(columns, 0), 80)
+	width, _, _ := term.GetSize(int(file.Fd())) // a serial line has no size
+	return cmp.Or(max(width, 0), 80)
 }
 
 func (a *app) printer() output.Printer {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/callargs"
 )
 
 func newRunner(a *app) *cobra.Command {
@@ -18,7 +19,7 @@ func newRunner(a *app) *cobra.Command {
 		Args: needs("the function to run, such as state.orchestrate"),
 	}
 	return a.startsRun(cmd, func(words []string) api.Request {
-		args, kwargs := parseArguments(words[1:])
+		args, kwargs := callargs.Parse(words[1:])
 		return api.Request{Fun: words[0], Args: args, Kwargs: kwargs}
 	})
 }

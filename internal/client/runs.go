@@ -37,10 +37,18 @@ func (c *Client) Runs(ctx context.Context, f RunFilter) ([]api.RunSummary, error
 	return list(ctx, c, "runs", query, f.Window, func(r api.RunSummary) string { return r.ID })
 }
 
-// FollowRun returns a run once it has ended. If see is not nil, it is given each
-// step that begins to wait or finishes, from the run's start.
-func (c *Client) FollowRun(ctx context.Context, id string, see func(api.Step) error) (api.Run, error) {
-	f := runFollower{see: see}
+// Watcher is told of a run's progress, from its start. Any of its fields may be nil.
+type Watcher struct {
+	// Step is given each step that begins to wait or finishes.
+	Step func(api.Step) error
+	// Job is given each job as it begins, and Answer each minion's part in it.
+	Job    func(api.Job) error
+	Answer func(api.Answer) error
+}
+
+// FollowRun returns a run once it has ended.
+func (c *Client) FollowRun(ctx context.Context, id string, w Watcher) (api.Run, error) {
+	f := runFollower{Watcher: w}
 	err := c.resume(ctx, func() error {
 		s, err := c.open(ctx, runPath(id)+"/stream")
 		if err != nil {
@@ -53,33 +61,41 @@ func (c *Client) FollowRun(ctx context.Context, id string, see func(api.Step) er
 }
 
 type runFollower struct {
-	see func(api.Step) error
+	Watcher
 	// Every stream of a run retells the log from the start, so a count is a place in it.
 	seen int
 	run  api.Run
 }
 
 func (f *runFollower) read(ctx context.Context, s *stream) error {
-	for steps := 0; ; {
+	for n := 1; ; n++ {
 		kind, data, err := s.next(ctx)
 		switch {
 		case err != nil:
 			return err
 		case kind == "end":
 			return decode(data, &f.run)
-		case kind != "step" || f.see == nil:
-			continue
+		case n <= f.seen:
+		case kind == "step":
+			err = tell(f.Step, data)
+		case kind == "job":
+			err = tell(f.Job, data)
+		case kind == "answer":
+			err = tell(f.Answer, data)
 		}
-		if steps++; steps <= f.seen {
-			continue
-		}
-		f.seen = steps
-		var step api.Step
-		if err := decode(data, &step); err != nil {
-			return err
-		}
-		if err := f.see(step); err != nil {
+		if f.seen = max(f.seen, n); err != nil {
 			return err
 		}
 	}
+}
+
+func tell[T any](see func(T) error, data []byte) error {
+	if see == nil {
+		return nil
+	}
+	var news T
+	if err := decode(data, &news); err != nil {
+		return err
+	}
+	return see(news)
 }

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -167,12 +168,13 @@ func TestIDsNeverRepeatThoughTheClockStepsBack(t *testing.T) {
 // each event reacts once, no step that must not repeat does, and every run ends.
 func TestThePromisesHoldUnderAnySchedule(t *testing.T) {
 	runbooks := books{
-		"outer": {step("once", "once"), step("again", "again"), step("nest", "nest", "inner", "inner"), step("next", "send")},
+		"outer": {step("once", "once"), step("again", "again"), step("nest", "nest", "inner", "inner"), step("job", "job"), step("next", "send")},
 		"inner": {step("nap", "sleep"), step("once", "once")},
 		"last":  {step("once", "fail")},
 	}
 	valuetest.Check(t, func(t *rapid.T) {
 		w := newWorld(t, runbooks, onTag("go", "outer"), onTag("next", "last"))
+		w.job = orchestrate.Job{Minions: []string{"m1", "bad", "m3"}, Batch: 2, BatchWait: time.Second, Failhard: rapid.Bool().Draw(t, "failhard")}
 		w.maxSteps = rapid.IntRange(1, 4).Draw(t, "workers")
 		w.restart()
 		w.emit("go")
@@ -183,11 +185,14 @@ func TestThePromisesHoldUnderAnySchedule(t *testing.T) {
 
 		require.Zero(t, w.partition.Load())
 		require.Len(t, w.statuses(), len(w.opened()))
-		reactions := map[string]int{}
+		reactions, returns := map[string]int{}, map[string]int{}
 		for _, r := range committed(w, func(r core.Record) *core.Reacted { return r.Reacted }) {
 			reactions[r.Reaction.Event]++
 		}
 		for _, e := range committed(w, func(r core.Record) *reactor.Event { return r.Event }) {
+			if returns[e.Tag]++; strings.HasPrefix(e.Tag, "salt/job/") {
+				require.Equal(t, 1, returns[e.Tag], e.Tag)
+			}
 			if e.Tag == "go" || e.Tag == "next" {
 				require.Equal(t, 1, reactions[e.ID], "reactions to %s", e.ID)
 			}

@@ -36,6 +36,8 @@ type Rendered struct {
 type Submitted struct {
 	Request orchestrate.Request
 	User    string
+	// Caller is the run whose template or step asks, if one does.
+	Caller string
 }
 
 // Compiled answers [Compile]. With Errors, the run fails.
@@ -58,6 +60,28 @@ type Returned struct {
 type Emission struct {
 	Tag  string
 	Data value.Map
+}
+
+// Delivered brings what a minion sent. Without a Spool, no item counts as a repeat.
+type Delivered struct {
+	Minion, Spool string
+	Items         []Item
+}
+
+// Item is the answer of a job, or an event that the job or its minion sent.
+type Item struct {
+	Number uint64
+	JID    string
+	// Fun comes with Answer, in case the job is no longer known.
+	Fun    string
+	Answer *orchestrate.Answer
+	Event  *Emission
+}
+
+// GivenUp ends a job for a minion that will not answer.
+type GivenUp struct {
+	JID    string
+	Answer orchestrate.Answer
 }
 
 // Cancelled asks to end a run, with the runs that it started.
@@ -107,6 +131,29 @@ type Abort struct {
 	Run  string
 	Step int
 }
+
+// Dispatch asks for a job to be brought to minions. Each is then answered for,
+// with [Delivered] or [GivenUp].
+type Dispatch struct {
+	JID     string
+	Job     *orchestrate.Job
+	Minions []string
+	User    string
+	// Again is set after a restart, when the minions may have the job already.
+	Again bool
+}
+
+// Recall asks for a job to be stopped on minions. Their answers are no longer awaited.
+type Recall struct {
+	JID     string
+	Minions []string
+}
+
+// Early implements [Effect]. After a crash the job must be sent under the same id.
+func (Dispatch) Early() bool { return false }
+
+// Early implements [Effect]. It must not overtake the job's [Dispatch].
+func (Recall) Early() bool { return false }
 
 // Early implements [Effect]. Rendering may be repeated, so it need not wait.
 func (e Render) Early() bool { return !e.careful }

@@ -47,6 +47,8 @@ type Partition struct {
 	base      *Base
 	triggers  map[string]*trigger
 	runs      map[string]*run
+	jobs      map[string]*job
+	heard     map[string]*Heard
 	timers    timers
 	repeats   map[repeatKey]*Repeated
 	attempts  map[work]int
@@ -67,6 +69,8 @@ func New(config Config) *Partition {
 		base:     &Base{},
 		triggers: map[string]*trigger{},
 		runs:     map[string]*run{},
+		jobs:     map[string]*job{},
+		heard:    map[string]*Heard{},
 		repeats:  map[repeatKey]*Repeated{},
 		attempts: map[work]int{},
 	}
@@ -98,11 +102,20 @@ func (p *Partition) Apply(r Record) {
 	case r.Stepped != nil:
 		run := p.runs[r.Stepped.Run]
 		for _, e := range r.Stepped.Effects {
+			if e.Wake != nil && e.Wake.JID != "" {
+				e.Wake = p.jobs[e.Wake.JID].wake()
+			}
 			run.machine.Apply(e)
 		}
 		p.track(run, r)
 	case r.Settled != nil:
 		p.applySettled(r)
+	case r.Sent != nil:
+		p.applySent(r)
+	case r.Answered != nil:
+		p.applyAnswered(r)
+	case r.Heard != nil:
+		p.heard[r.Heard.Minion] = r.Heard
 	case r.Closed != nil:
 		p.applyClosed(r.Closed)
 	case r.Repeated != nil:

@@ -115,9 +115,13 @@ func (in Rendered) decide(d *decision) {
 
 // emit records events of the master's own. They come back through the log like any other.
 func (d *decision) emit(cause reactor.Cause, events ...Emission) {
+	d.emitFrom("master", cause, events...)
+}
+
+func (d *decision) emitFrom(source string, cause reactor.Cause, events ...Emission) {
 	for _, e := range events {
 		d.record(Record{Event: &reactor.Event{
-			ID: d.tick().Event(0), Tag: e.Tag, Data: e.Data, Time: d.now, Source: "master", Cause: cause,
+			ID: d.tick().Event(0), Tag: e.Tag, Data: e.Data, Time: d.now, Source: source, Cause: cause,
 		}})
 	}
 }

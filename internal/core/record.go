@@ -22,6 +22,9 @@ type Record struct {
 	Planned   *Planned       `pack:"planned"`
 	Stepped   *Stepped       `pack:"stepped"`
 	Settled   *Settled       `pack:"settled"`
+	Sent      *Sent          `pack:"sent"`
+	Answered  *Answered      `pack:"answered"`
+	Heard     *Heard         `pack:"heard"`
 	Closed    *Closed        `pack:"closed"`
 	Repeated  *Repeated      `pack:"repeated"`
 	Attempted *Attempted     `pack:"attempted"`
@@ -39,6 +42,10 @@ func (r Record) Run() string {
 		return r.Stepped.Run
 	case r.Settled != nil:
 		return r.Settled.Parent.Run
+	case r.Sent != nil:
+		return r.Sent.Run
+	case r.Answered != nil:
+		return r.Answered.Run
 	case r.Closed != nil:
 		return r.Closed.Run
 	}
@@ -143,6 +150,30 @@ type Stepped struct {
 type Settled struct {
 	Parent  Parent              `pack:"parent"`
 	Outcome orchestrate.Outcome `pack:"outcome"`
+}
+
+// Sent hands a step's job to the next Count of its minions. The first gives the job its id.
+type Sent struct {
+	Run   string    `pack:"run"`
+	Step  int       `pack:"step"`
+	JID   string    `pack:"jid"`
+	Count int       `pack:"count"`
+	At    time.Time `pack:"at"`
+}
+
+// Answered is how a job ended on one minion.
+type Answered struct {
+	Run    string             `pack:"run"`
+	JID    string             `pack:"jid"`
+	At     time.Time          `pack:"at"`
+	Answer orchestrate.Answer `pack:"answer"`
+}
+
+// Heard is the last item taken from a minion's spool, by which a repeat is known.
+type Heard struct {
+	Minion string `pack:"minion"`
+	Spool  string `pack:"spool"`
+	Number uint64 `pack:"number"`
 }
 
 // Closed ends a run.

@@ -108,6 +108,11 @@ func (d *decision) resume(r *run) {
 			d.queue = append(d.queue, stepRef{r.Run, step})
 		}
 	}
+	for _, j := range r.jobs {
+		if minions := j.underWay(); len(minions) > 0 {
+			d.do(Dispatch{j.id, j.Job, minions, r.user(), true})
+		}
+	}
 	crashes := d.attempts[work{run: r.Run}]
 	if len(r.started) > 0 && d.suspects.resumed {
 		crashes++
@@ -157,6 +162,9 @@ func (p *Partition) Checkpoint(now time.Time, stopped bool) []Record {
 	}
 	for _, repeated := range p.repeats {
 		records = append(records, Record{Repeated: repeated})
+	}
+	for _, heard := range p.heard {
+		records = append(records, Record{Heard: heard})
 	}
 	for w, count := range p.attempts {
 		records = append(records, Record{Attempted: &Attempted{w.reaction, w.run, count}})

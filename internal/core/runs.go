@@ -18,6 +18,7 @@ type run struct {
 	records []Record         // from Planned on, for checkpoints
 	started []int            // the steps that hold a worker
 	waits   map[int]*wait
+	jobs    []*job
 }
 
 // cause returns the cause of what the run does.
@@ -55,11 +56,22 @@ func (p *Partition) applyClosed(c *Closed) {
 	for step := range r.waits {
 		p.dropWait(r, step)
 	}
+	for _, j := range r.jobs {
+		delete(p.jobs, j.id)
+	}
 	delete(p.runs, c.Run)
 	delete(p.attempts, work{run: c.Run})
 }
 
-func (in Submitted) decide(d *decision) { d.open(Opened{Request: in.Request, User: in.User}) }
+func (in Submitted) decide(d *decision) {
+	opened := Opened{Request: in.Request, User: in.User}
+	if caller := d.runs[in.Caller]; caller != nil {
+		opened.User, opened.Cause = caller.User, caller.cause()
+		// Only a match's own runs have the event as their nearest cause.
+		opened.Cause.Event = ""
+	}
+	d.open(opened)
+}
 
 func (d *decision) open(o Opened) {
 	o.Run, o.At = d.tick().Job(), d.now

@@ -15,6 +15,7 @@ type wait struct {
 	*orchestrate.Await
 	stepRef
 	children []orchestrate.Outcome // one for each of Runs; without a status until it ends
+	job      *job                  // nil until Job is first sent
 	deadline time.Time
 	place    int // in the heap of timers, or -1
 }
@@ -23,9 +24,8 @@ func (p *Partition) addWait(r *run, step int, state orchestrate.StepState) {
 	w := &wait{Await: state.Await, stepRef: stepRef{r.Run, step}, place: -1}
 	w.children = make([]orchestrate.Outcome, len(w.Runs))
 	// A wait for nothing at all is over at once, rather than never.
-	if w.For > 0 || len(w.Runs) == 0 {
-		w.deadline = state.Since.Add(w.For)
-		heap.Push(&p.timers, w)
+	if w.Job == nil && (w.For > 0 || len(w.Runs) == 0) {
+		p.timers.set(w, state.Since.Add(w.For))
 	}
 	if r.waits == nil {
 		r.waits = map[int]*wait{}
@@ -34,14 +34,16 @@ func (p *Partition) addWait(r *run, step int, state orchestrate.StepState) {
 }
 
 func (p *Partition) dropWait(r *run, step int) {
-	if w := r.waits[step]; w.place >= 0 {
-		heap.Remove(&p.timers, w.place)
-	}
+	p.timers.clear(r.waits[step])
 	delete(r.waits, step)
 }
 
 // begin starts what a step has begun to wait for.
 func (d *decision) begin(r *run, step int) {
+	if w := r.waits[step]; w.Job != nil {
+		d.openJob(r, w)
+		return
+	}
 	for slot, request := range r.waits[step].Runs {
 		parent, cause := Parent{r.Run, step, slot}, r.cause()
 		cause.Path = append(slices.Clip(cause.Path), saltfmt.Describe(request))
@@ -65,7 +67,7 @@ func (d *decision) settle(parent Parent, outcome orchestrate.Outcome) {
 		d.record(Record{Settled: &Settled{parent, outcome}})
 		return
 	}
-	d.wake(w, false)
+	d.wake(w, &orchestrate.Wake{Memo: w.Memo, Runs: w.children})
 }
 
 func (p *Partition) applySettled(record Record) {
@@ -75,13 +77,15 @@ func (p *Partition) applySettled(record Record) {
 	r.records = append(r.records, record)
 }
 
-func (d *decision) wake(w *wait, expired bool) {
-	wake := &orchestrate.Wake{Memo: w.Memo, Runs: slices.Clone(w.children), Expired: expired}
+func (d *decision) wake(w *wait, wake *orchestrate.Wake) {
 	d.advance(d.runs[w.run], orchestrate.Input{Kind: orchestrate.Woken, Step: w.step, Wake: wake})
 }
 
 // abandon stops whatever a wait that has ended still had under way.
 func (d *decision) abandon(w *wait) {
+	if w.job != nil {
+		d.recall(w.job)
+	}
 	for _, child := range w.children {
 		Cancelled{child.Run, "cancelled, as run " + w.run + " no longer waits for it"}.decide(d)
 	}
@@ -97,30 +101,10 @@ func (p *Partition) Deadline() (time.Time, bool) {
 
 func (Tick) decide(d *decision) {
 	for len(d.timers) > 0 && !d.timers[0].deadline.After(d.now) {
-		d.wake(heap.Pop(&d.timers).(*wait), true)
+		if w := heap.Pop(&d.timers).(*wait); w.job != nil {
+			d.send(w.job)
+		} else {
+			d.wake(w, &orchestrate.Wake{Memo: w.Memo, Runs: w.children, Expired: true})
+		}
 	}
-}
-
-// timers is a heap of waits, the soonest first.
-type timers []*wait
-
-func (t timers) Len() int           { return len(t) }
-func (t timers) Less(i, j int) bool { return t[i].deadline.Before(t[j].deadline) }
-
-func (t timers) Swap(i, j int) {
-	t[i], t[j] = t[j], t[i]
-	t[i].place, t[j].place = i, j
-}
-
-func (t *timers) Push(x any) {
-	w := x.(*wait)
-	w.place = len(*t)
-	*t = append(*t, w)
-}
-
-func (t *timers) Pop() any {
-	last := len(*t) - 1
-	w := (*t)[last]
-	w.place, (*t)[last], *t = -1, nil, (*t)[:last]
-	return w
 }

@@ -21,12 +21,16 @@ import (
 //
 // A reaction file starts the runbook of its name. A step's function says what it
 // does: "once" and "again" (which is idempotent) succeed, "fail" fails, "sleep" waits
-// a minute, "nest" awaits the runbooks in its arguments, and "send" emits its name.
+// a minute, "nest" awaits the runbooks in its arguments, "send" emits its name, and
+// "job" awaits the world's job. A minion whose name starts with "bad" fails it.
 type world struct {
 	t        require.TestingT
 	rules    *reactor.Rules
 	runbooks map[string][]orchestrate.Step
 	maxSteps int
+	job      orchestrate.Job
+	minions  map[string]*spool
+	woken    []orchestrate.Answer // what the last job's step was woken with
 	codec    pack.Codec
 	now      time.Time
 
@@ -51,7 +55,7 @@ type commit struct {
 func newWorld(t require.TestingT, runbooks map[string][]orchestrate.Step, rules ...reactor.Rule) *world {
 	compiled, err := reactor.Compile(rules...)
 	require.NoError(t, err)
-	w := &world{t: t, rules: compiled, runbooks: runbooks, maxSteps: 100, now: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)}
+	w := &world{t: t, rules: compiled, runbooks: runbooks, maxSteps: 100, minions: map[string]*spool{}, now: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)}
 	w.restart()
 	return w
 }
@@ -149,6 +153,10 @@ func (w *world) act(i int) {
 		w.decide(w.perform(e))
 	case core.Abort:
 		w.performed = append(w.performed, "abort")
+	case core.Dispatch:
+		w.dispatch(e)
+	case core.Recall:
+		w.performed = append(w.performed, "recall:"+strings.Join(e.Minions, ","))
 	}
 }
 
@@ -159,6 +167,10 @@ func orchestration(name string) orchestrate.Request {
 func (w *world) perform(e core.Perform) core.Returned {
 	out, step := core.Returned{Run: e.Run, Step: e.Step}, e.Task.Step
 	switch {
+	case e.Task.Wake != nil && e.Task.Wake.JID != "":
+		w.woken = e.Task.Wake.Answers
+		require.Len(w.t, w.woken, len(w.job.Minions))
+		return out
 	case e.Task.Wake != nil:
 		if slices.ContainsFunc(e.Task.Wake.Runs, func(o orchestrate.Outcome) bool { return o.Status != orchestrate.StatusSucceeded }) {
 			out.Result = orchestrate.Failf("a child did not succeed")
@@ -168,6 +180,8 @@ func (w *world) perform(e core.Perform) core.Returned {
 		out.Result = orchestrate.Failf("as asked")
 	case step.Fun == "t.sleep":
 		out.Result.Await = &orchestrate.Await{For: time.Minute}
+	case step.Fun == "t.job":
+		out.Result.Await = &orchestrate.Await{Job: new(w.job)}
 	case step.Fun == "t.send":
 		out.Emitted = []core.Emission{{Tag: step.ID}}
 	case step.Fun == "t.nest":

@@ -107,7 +107,7 @@ func (s sender) send(ctx context.Context, h hook) (result, error) {
 	if len(r.reaction.Runs) == 0 {
 		return r, nil
 	}
-	run, err := s.master.FollowRun(ctx, r.reaction.Runs[0], nil)
+	run, err := s.master.FollowRun(ctx, r.reaction.Runs[0], client.Watcher{})
 	r.run = &run
 	return r, err
 }

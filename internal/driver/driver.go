@@ -38,7 +38,8 @@ type Config struct {
 	// ID is the master's id.
 	ID    string
 	Rules *reactor.Rules
-	Host  *orchestrate.Host
+	// Host is first used by [Driver.Run], so its functions may in turn use the driver.
+	Host *orchestrate.Host
 	// Tree is where reaction files are found.
 	Tree         *tree.Tree
 	Opts, Grains value.Map
@@ -48,6 +49,13 @@ type Config struct {
 	Logger   *slog.Logger
 }
 
+// Fleet brings jobs to minions, and reports on them with [Driver.Tell]. Its
+// methods must not wait.
+type Fleet interface {
+	Dispatch(core.Dispatch)
+	Recall(core.Recall)
+}
+
 // Driver is safe for concurrent use.
 type Driver struct {
 	config  Config
@@ -55,6 +63,7 @@ type Driver struct {
 	intake  *journal.Intake
 	history *history.History
 	loop    *loop
+	fleet   Fleet // nil where there are no minions
 	load    atomic.Pointer[core.Load]
 }
 
@@ -105,6 +114,9 @@ func (d *Driver) Run(ctx context.Context) error {
 	return errors.Join(err, feedErr, indexErr, d.history.Close())
 }
 
+// UseFleet gives the driver minions. Call it before [Driver.Run].
+func (d *Driver) UseFleet(fleet Fleet) { d.fleet = fleet }
+
 // Abandon closes a driver that will not be run.
 func (d *Driver) Abandon() error { return d.history.Close() }
 
@@ -141,6 +153,25 @@ func (d *Driver) Submit(ctx context.Context, request orchestrate.Request, user s
 		return "", err
 	}
 	return records[0].Opened.Run, nil
+}
+
+// Complete makes a run on behalf of another's template or step, and returns how it ended.
+func (d *Driver) Complete(ctx context.Context, request orchestrate.Request, caller string) (orchestrate.Outcome, error) {
+	records, err := d.loop.ask(ctx, core.Submitted{Request: request, Caller: caller})
+	if err != nil {
+		return orchestrate.Outcome{}, err
+	}
+	run, err := d.history.Follow(ctx, records[0].Opened.Run, nil)
+	if err != nil {
+		return orchestrate.Outcome{}, err
+	}
+	return d.Outcome(run), nil
+}
+
+// Tell gives the partition an input, and returns once what follows from it is on disk.
+func (d *Driver) Tell(ctx context.Context, in core.Input) error {
+	_, err := d.loop.ask(ctx, in)
+	return err
 }
 
 // ErrEnded is wrapped by the error for a run that cannot be changed, as it is over.

@@ -47,8 +47,8 @@ func (d *Driver) render(ctx context.Context, e core.Render) core.Rendered {
 // request returns the run that a reaction asks for. Runbooks get the rule's
 // pillar under the reaction's own.
 func request(r reactor.Reaction, pillar value.Map) orchestrate.Request {
-	request := orchestrate.Request{Kind: orchestrate.Kind(r.Client), Fun: r.Fun, Args: r.Args, Kwargs: r.Kwargs}
-	if r.Client == reactor.Caller {
+	request := orchestrate.Request{Kind: orchestrate.Kind(r.Client), Fun: r.Fun, Args: r.Args, Kwargs: r.Kwargs, Job: r.Job}
+	if r.Client == reactor.Caller || r.Client == reactor.Local {
 		request.Kind = orchestrate.Module
 	}
 	own, isMap := r.Kwargs.Get("pillar").(value.Map)
@@ -63,6 +63,10 @@ func (d *Driver) compile(ctx context.Context, e core.Compile) core.Compiled {
 	out := core.Compiled{Planned: core.Planned{Run: e.Run, Env: "base"}, Base: core.Base{Opts: d.config.Opts, Grains: d.config.Grains}}
 	var sent outbox
 	err := contain(func() (err error) {
+		if e.Request.Job.Len() > 0 {
+			out.Planned.Plan = orchestrate.Single(runners.Execute(e.Request))
+			return nil
+		}
 		var book runners.Runbook
 		if saltfmt.IsOrchestration(e.Request) {
 			if book, err = runners.ReadRunbook(ctx, d.config.Host, e.Request); err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/orchestrate"
 )
 
 // rendersPerFile bounds how often one reaction file or runbook is being rendered
@@ -58,6 +59,12 @@ func (w *workers) do(effect core.Effect) {
 		w.perform(e)
 	case core.Abort:
 		w.release(e)
+	case core.Dispatch:
+		w.dispatch(e)
+	case core.Recall:
+		if fleet := w.driver.fleet; fleet != nil {
+			fleet.Recall(e)
+		}
 	}
 }
 
@@ -82,6 +89,18 @@ func (w *workers) perform(e core.Perform) {
 		result := w.driver.config.Host.Perform(ctx, e.Task, sent.emit)
 		w.release(step)
 		w.report(core.Returned{Run: e.Run, Step: e.Step, Result: result, Emitted: sent.take()})
+	})
+}
+
+func (w *workers) dispatch(e core.Dispatch) {
+	if fleet := w.driver.fleet; fleet != nil {
+		fleet.Dispatch(e)
+		return
+	}
+	w.wg.Go(func() {
+		for _, id := range e.Minions {
+			w.report(core.GivenUp{JID: e.JID, Answer: orchestrate.Answer{Minion: id, Status: orchestrate.MinionNotAttempted, Reason: "this engine has no minions"}})
+		}
 	})
 }
 

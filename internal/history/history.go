@@ -48,6 +48,7 @@ type History struct {
 	state  state
 	runs   table[Summary]
 	events table[eventEntry]
+	jobs   table[jobEntry]
 	base   placedBase // the last one read
 }
 
@@ -62,7 +63,10 @@ type state struct {
 // Open opens the index at path, and starts it afresh if it is damaged or belongs
 // to another log. Nothing is answered until [History.Run] runs.
 func Open(log *journal.Log, path string, logger *slog.Logger) (*History, error) {
-	h := &History{log: log, codec: &pack.Codec{}, runs: newTable[Summary]("runs"), events: newTable[eventEntry]("events")}
+	h := &History{
+		log: log, codec: &pack.Codec{},
+		runs: newTable[Summary]("runs"), events: newTable[eventEntry]("events"), jobs: newTable[jobEntry]("jobs"),
+	}
 	err := h.open(path)
 	if err != nil {
 		logger.Warn("rebuilding the history index from the log", "file", path, "cause", err)
@@ -127,11 +131,14 @@ func (h *History) flush() error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(meta.Put([]byte("state"), h.codec.Marshal(&h.state)), h.runs.write(tx, h.codec), h.events.write(tx, h.codec))
+		return errors.Join(
+			meta.Put([]byte("state"), h.codec.Marshal(&h.state)),
+			h.runs.write(tx, h.codec), h.events.write(tx, h.codec), h.jobs.write(tx, h.codec),
+		)
 	})
 	if h.broken == nil {
 		h.mu.Lock()
-		h.runs.changed, h.events.changed = map[string]*Summary{}, map[string]*eventEntry{}
+		h.runs.changed, h.events.changed, h.jobs.changed = map[string]*Summary{}, map[string]*eventEntry{}, map[string]*jobEntry{}
 		h.mu.Unlock()
 	}
 	return h.broken

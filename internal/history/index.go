@@ -35,6 +35,10 @@ type eventEntry struct {
 	Open    int           `pack:"o"` // matches that have not reacted yet
 }
 
+type jobEntry struct {
+	Run string `pack:"r"`
+}
+
 // commits are the sequence numbers of the commits that concern an id, ascending.
 type commits []uint64
 
@@ -97,6 +101,9 @@ func (h *History) note(r core.Record, at core.Position) error {
 		h.state.Cursor = r.Progress.Cursor
 	case r.Opened != nil:
 		h.runs.changed[r.Opened.Run] = summarize(r.Opened, at.Seq)
+	case r.Sent != nil:
+		h.jobs.changed[r.Sent.JID] = &jobEntry{r.Sent.Run}
+		fallthrough
 	case r.Run() != "":
 		return h.runs.edit(h, r.Run(), func(s *Summary) { s.note(r, at.Seq, h.state.Base) })
 	}

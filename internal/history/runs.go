@@ -20,6 +20,7 @@ type Run struct {
 	Machine *orchestrate.Run
 	// Errors say why the run ended without its steps deciding so.
 	Errors []string
+	Jobs   []*Job
 
 	read int // how many of Commits have been applied
 }
@@ -89,6 +90,12 @@ func (h *History) apply(ctx context.Context, run *Run, r core.Record) error {
 		for _, e := range r.Stepped.Effects {
 			run.Machine.Apply(e)
 		}
+	case r.Sent != nil && run.Job(r.Sent.JID) == nil:
+		job := run.Machine.Step(r.Sent.Step).Await.Job
+		run.Jobs = append(run.Jobs, &Job{Job: job, ID: r.Sent.JID, Run: run.ID, Step: r.Sent.Step, User: run.User, Start: r.Sent.At})
+	case r.Answered != nil:
+		job := run.Job(r.Answered.JID)
+		job.Answers = append(job.Answers, r.Answered.Answer)
 	case r.Closed != nil:
 		run.Errors = r.Closed.Errors
 	}

@@ -19,8 +19,8 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// openDriver assembles what runs work with, and recovers them.
-func (m *Master) openDriver(ctx context.Context, rules *reactor.Rules) (*driver.Driver, error) {
+// openEngine assembles what runs work with, and recovers them.
+func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 	s := m.settings
 	processes := proc.New(filepath.Join(s.DataDir(), "processes"))
 	if err := processes.Reap(); err != nil {
@@ -28,20 +28,29 @@ func (m *Master) openDriver(ctx context.Context, rules *reactor.Rules) (*driver.
 	}
 	facts, err := grains.Open(&s.Common, "")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	files := tree.New(s.FileRoots)
-	host := &orchestrate.Host{Renderer: renderers.New(renderers.Options{Default: s.Renderer}), Files: files, Now: time.Now}
+	host := &orchestrate.Host{Renderer: renderers.New(s.RenderOptions()), Files: files, Now: time.Now}
 	if m.pillar, err = pillar.New(pillar.Options{Settings: &s.Common, Host: host, Daemon: true, Log: m.logger}); err != nil {
-		return nil, err
+		return err
 	}
-	functions := builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: m.logger, Pillar: m.pillar.Fetch})
-	host.Functions = orchestrate.NewRegistry(slices.Concat(functions, runners.Functions())...)
-	return driver.Open(ctx, driver.Config{
-		Conn: m.bus.Conn, Dir: s.DataDir(), KeyFile: filepath.Join(s.PKIDir(), "secrets.key"), ID: s.ID,
+	m.driver, err = driver.Open(ctx, driver.Config{
+		Conn: m.bus.Conn, Dir: s.DataDir(), KeyFile: m.secretsKeyFile(), ID: s.ID,
 		Rules: rules, Host: host, Tree: files, Opts: s.Opts, Grains: facts.Grains(), MaxSteps: s.MaxSteps, Logger: m.logger,
 		Pillar: func(ctx context.Context, pillarenv string) (value.Map, error) {
 			return m.pillar.Compile(ctx, pillar.Request{ID: s.ID, Grains: facts.Grains(), Pillarenv: pillarenv})
 		},
 	})
+	if err != nil {
+		return err
+	}
+	fleetFunctions, err := m.openFleet(ctx, files)
+	host.Functions = orchestrate.NewRegistry(slices.Concat(
+		builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: m.logger, Pillar: m.pillar.Fetch}),
+		runners.Functions(m.driver), fleetFunctions,
+	)...)
+	return err
 }
+
+func (m *Master) secretsKeyFile() string { return filepath.Join(m.settings.PKIDir(), "secrets.key") }

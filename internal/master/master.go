@@ -20,6 +20,7 @@ import (
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/driver"
+	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/pki"
@@ -34,19 +35,26 @@ type Master struct {
 	settings *config.Master
 	logger   *slog.Logger
 	token    string
-	bus      *bus.Server
-	driver   *driver.Driver
-	pillar   *pillar.Compiler
-	events   *ingest.Subscription
-	network  net.Listener
-	local    net.Listener
+	// recovered is closed when Start ends, and the fields below are then fixed.
+	recovered chan struct{}
+
+	authority *pki.Authority
+	bus       *bus.Server
+	fleet     *fleet.Fleet
+	driver    *driver.Driver
+	pillar    *pillar.Compiler
+	events    *ingest.Subscription
+	network   net.Listener
+	local     net.Listener
 }
 
 // Start checks the settings, recovers what the log holds and opens the ports.
 // Call [Master.Run] next, which is also what closes them.
 func Start(ctx context.Context, settings *config.Master, logger *slog.Logger) (*Master, error) {
-	m := &Master{settings: settings, logger: logger}
-	if err := m.start(ctx); err != nil {
+	m := &Master{settings: settings, logger: logger, recovered: make(chan struct{})}
+	err := m.start(ctx)
+	close(m.recovered)
+	if err != nil {
 		return nil, errors.Join(err, m.abandon())
 	}
 	return m, nil
@@ -60,7 +68,7 @@ func (m *Master) start(ctx context.Context) error {
 	if err := m.startBus(); err != nil {
 		return err
 	}
-	if m.driver, err = m.openDriver(ctx, rules); err != nil {
+	if err := m.openEngine(ctx, rules); err != nil {
 		return err
 	}
 	if m.events, err = ingest.Subscribe(m.bus.Conn, ingest.Subject, m.driver, m.logger); err != nil {
@@ -79,11 +87,10 @@ func (m *Master) startBus() error {
 		return fmt.Errorf("%w; the setting root_dir chooses where natron stores its data", err)
 	}
 	m.token = strings.TrimSpace(string(token))
-	authority, err := pki.Open(m.settings.PKIDir())
-	if err != nil {
+	if m.authority, err = pki.Open(m.settings.PKIDir()); err != nil {
 		return err
 	}
-	secure, err := authority.ServerConfig()
+	secure, err := m.authority.ServerConfig()
 	if err != nil {
 		return err
 	}
@@ -91,10 +98,6 @@ func (m *Master) startBus() error {
 		Host: m.settings.Interface, Port: m.settings.RetPort, TLS: secure, Admit: m.admit,
 	}})
 	return err
-}
-
-func (m *Master) admit(login bus.Login) (bus.Grant, bool) {
-	return bus.Grant{Publish: []string{ingest.Subject}, Subscribe: []string{ingest.Inboxes + ">"}}, api.SameToken(login.Token, m.token)
 }
 
 // abandon closes what a failed start had opened.
@@ -137,6 +140,7 @@ func (m *Master) Run(ctx context.Context) error {
 	defer endRequests()
 	handlers := api.Config{Driver: m.driver, EmitToken: m.token, OpenWebhooks: m.settings.HTTP.WebhookDisableAuth, Owner: owner(), Logger: m.logger}
 	group.Go(func() error { defer endRequests(); return m.driver.Run(ctx) })
+	group.Go(func() error { m.fleet.Run(ctx); return nil })
 	group.Go(func() error { m.events.Run(ctx); return nil })
 	group.Go(func() error { return serve(ctx, requests, m.network, api.Network(handlers), m.logger) })
 	group.Go(func() error { return serve(ctx, requests, m.local, api.Local(handlers), m.logger) })

@@ -1,5 +1,3 @@
-// Package runners has the functions that start runs from within a run: the
-// runner state.orchestrate, and the steps salt.runner and salt.wheel.
 package runners
 
 import (
@@ -12,18 +10,6 @@ import (
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
-
-// Functions returns the functions of this package.
-func Functions() []orchestrate.Function {
-	return []orchestrate.Function{
-		orchestrate.Define(orchestrate.About{
-			Kind: orchestrate.Runner, Name: "state.orchestrate", Aliases: []string{"state.orch", "state.sls"}, Idempotent: true,
-			Help: "Run runbooks on the master, as one run with a pillar of its own.",
-		}, runOrchestrate),
-		nested(orchestrate.Runner, "Call a runner function in a run of its own. With state.orchestrate, that nests a runbook."),
-		nested(orchestrate.Wheel, "Call a wheel function in a run of its own."),
-	}
-}
 
 type orchestrateArgs struct {
 	Mods      []value.String `arg:"mods,required" help:"the runbooks, as a list or with commas"`

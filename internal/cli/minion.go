@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/lockfile"
+	"github.com/natron/natron/internal/minion"
+)
+
+func newMinion(a *app) *cobra.Command {
+	var daemon bool
+	cmd := &cobra.Command{
+		Use:   "minion",
+		Short: "Run the agent, which does a master's jobs on this machine",
+		Long: `Run the agent in the foreground. It connects to the master that DIR/minion names, waits
+until its key is accepted there, and does the jobs that it is sent. It never gives up
+on a master that is away.
+
+SIGTERM or Ctrl-C stops it within 10 s, with the commands of its jobs.`,
+		Example: "  natron minion -c /etc/natron",
+		Args:    atMost(0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if daemon {
+				return usageError{errors.New("the minion stays in the foreground; drop --daemon, and start it from a service manager such as systemd")}
+			}
+			return a.work(cmd.Context())
+		},
+	}
+	cmd.Flags().BoolVarP(&daemon, "daemon", "d", false, "")
+	cmd.Flags().Lookup("daemon").Hidden = true
+	return cmd
+}
+
+func (a *app) work(ctx context.Context) error {
+	settings, err := config.LoadMinion(a.dir("minion"))
+	if err != nil {
+		return err
+	}
+	m, err := minion.New(settings, a.logger(&settings.Common))
+	if err != nil {
+		return err
+	}
+	a.note("natron minion %s is starting, for the master at %s", settings.ID, strings.Join(settings.MasterAddrs(), " or "))
+	if err = m.Run(ctx); errors.Is(err, lockfile.ErrHeld) {
+		return fmt.Errorf("%w; stop that minion first, or give this one a root_dir of its own", err)
+	}
+	if err != nil {
+		// Said here, as any error after a signal would pass for the signal's doing.
+		a.note("natron: %v", err)
+		return exit(exitFailure)
+	}
+	return nil
+}

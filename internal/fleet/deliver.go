@@ -1,0 +1,79 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/internal/spelling"
+	"github.com/natron/natron/internal/wire"
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+const maxSpoolName = 64
+
+var jobID = regexp.MustCompile(`^\d{20}$`)
+
+// deliver stores a minion's returns and events. A bad item is dropped and logged,
+// as refusing it would hold up those behind it for ever.
+func (f *Fleet) deliver(ctx context.Context, id string, d wire.Delivery) (wire.Nothing, error) {
+	if len(d.Spool) > maxSpoolName {
+		return wire.Nothing{}, fmt.Errorf("the spool's name has more than %d bytes", maxSpoolName)
+	}
+	in := core.Delivered{Minion: id, Spool: d.Spool, Items: make([]core.Item, 0, len(d.Items))}
+	for _, sent := range d.Items {
+		if item, err := check(id, sent); err != nil {
+			f.Logger.Warn("dropped what a minion sent", "minion", id, "cause", err)
+		} else {
+			in.Items = append(in.Items, item)
+		}
+	}
+	if d.Spool != "" {
+		f.mu.Lock()
+		f.minion(id).heard = time.Now()
+		f.mu.Unlock()
+	}
+	if err := f.Engine.Tell(ctx, in); err != nil {
+		return wire.Nothing{}, fmt.Errorf("%w: %w", wire.ErrAgain, err)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, item := range in.Items {
+		if item.Answer != nil {
+			f.minion(id).release(item.JID)
+		}
+	}
+	return wire.Nothing{}, nil
+}
+
+// check stamps an item with the minion's proven id.
+func check(id string, sent wire.Item) (core.Item, error) {
+	item := core.Item{Number: sent.Number, JID: sent.JID}
+	if e := sent.Event; e != nil {
+		item.Event = &core.Emission{Tag: e.Tag, Data: saltfmt.MinionEvent(id, e.Tag, foreign(e.Data))}
+		return item, errors.Join(reactor.CheckTag(e.Tag), wire.CheckTag(id, e.Tag))
+	}
+	r := sent.Return
+	if r == nil || !jobID.MatchString(sent.JID) {
+		return item, errors.New("an item is neither an event nor the return of a job")
+	}
+	item.Fun, item.Answer = r.Fun, &orchestrate.Answer{Minion: id, Status: orchestrate.MinionOK, Return: foreign(r.Value), Retcode: r.Retcode}
+	switch {
+	case r.Lost != "":
+		item.Answer = &orchestrate.Answer{Minion: id, Status: orchestrate.MinionLost, Reason: r.Lost}
+	case r.Retcode != 0:
+		item.Answer.Status = orchestrate.MinionFailed
+	}
+	return item, nil
+}
+
+// foreign marks what came from a minion as outside text. Of its own marks only Secret stays.
+func foreign(v value.Value) value.Value {
+	return value.MapStrings(v, func(s value.String) value.String { return s.Unmarked(spelling.All).Marked(value.Outside) })
+}

@@ -1,0 +1,204 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/wire"
+	"github.com/natron/natron/orchestrate"
+)
+
+// A minion that was away when its job was cancelled is told for this long.
+const recallMemory = 24 * time.Hour
+
+// assignment is one job on its way to one minion, or at work there.
+type assignment struct {
+	*parcel
+	watch   *watch
+	taken   bool // the minion has said that it has the job
+	inDoubt int  // orders that may have reached it
+	missed  int  // heartbeats in a row that left out a job that it had taken
+}
+
+// parcel is what a job's assignments share.
+type parcel struct {
+	job     wire.Job
+	order   []byte
+	since   time.Time
+	timeout time.Duration
+}
+
+// Dispatch sends a job, and sees it through.
+func (f *Fleet) Dispatch(d core.Dispatch) {
+	p := &parcel{since: time.Now(), timeout: d.Job.Timeout, job: wire.Job{
+		JID: d.JID, Fun: d.Job.Fun, Args: d.Job.Args, Kwargs: d.Job.Kwargs, Target: d.Job.Target, TargetType: d.Job.TargetType, User: d.User,
+	}}
+	p.order = f.Server.Encode(wire.Order{Job: &p.job})
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if d.Again {
+		// Minions need time to find a master that has restarted.
+		p.timeout = max(p.timeout, f.Grace)
+	}
+	for _, id := range d.Minions {
+		m, a := f.minion(id), &assignment{parcel: p}
+		if d.Again {
+			a.inDoubt = 1
+		}
+		if m.jobs == nil {
+			m.jobs = map[string]*assignment{}
+		}
+		m.jobs[d.JID] = a
+		a.watch = f.watch(func() time.Time { return f.deadline(m, a) }, func() { f.expire(m, a) })
+		f.send(m, a)
+	}
+}
+
+func (f *Fleet) send(m *minion, a *assignment) {
+	// An order that cannot be sent now is sent again at the next heartbeat.
+	if f.Server.Send(m.id, a.job.JID, a.order) == nil {
+		a.inDoubt++
+	}
+}
+
+// deadline is when a minion is given up: after its grace, or, until it has taken
+// the job, after the job's own timeout.
+func (f *Fleet) deadline(m *minion, a *assignment) time.Time {
+	silent, untaken := m.heard.Add(f.Grace), a.since.Add(a.timeout)
+	if !a.taken && a.timeout > 0 && (a.timeout >= f.Grace || untaken.Before(silent)) {
+		return untaken
+	}
+	return silent
+}
+
+func (f *Fleet) expire(m *minion, a *assignment) {
+	silent := time.Since(m.heard).Round(time.Second)
+	switch status := a.fate(); status {
+	case orchestrate.MinionLost:
+		f.giveUp(m, a, status, fmt.Sprintf("it took the job, and has been silent for %s", silent))
+	case orchestrate.MinionUnknown:
+		f.giveUp(m, a, status, "it was sent the job, and has not said that it has it")
+	default:
+		f.giveUp(m, a, status, "it is not connected")
+	}
+}
+
+func (f *Fleet) giveUp(m *minion, a *assignment, status orchestrate.MinionStatus, reason string) {
+	m.release(a.job.JID)
+	f.later("record a lost minion", func(ctx context.Context) error {
+		return f.Engine.Tell(ctx, core.GivenUp{JID: a.job.JID, Answer: orchestrate.Answer{Minion: m.id, Status: status, Reason: reason}})
+	})
+}
+
+func (m *minion) release(jid string) {
+	if a := m.jobs[jid]; a != nil {
+		a.watch.stop()
+		delete(m.jobs, jid)
+	}
+}
+
+func (f *Fleet) acknowledged(ack wire.Ack) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	select {
+	case f.pings[ack.Label] <- ack:
+		return
+	default:
+	}
+	m := f.minion(ack.Minion)
+	switch a := m.jobs[ack.Label]; {
+	case a == nil:
+	case ack.Absent:
+		a.inDoubt--
+	default:
+		m.heard = time.Now()
+		f.taken(m, a)
+	}
+}
+
+func (f *Fleet) taken(m *minion, a *assignment) {
+	longer := !a.taken && a.timeout > f.Grace
+	a.taken, a.missed = true, 0
+	if longer { // the deadline has moved earlier, which a watch does not notice
+		a.watch.stop()
+		a.watch = f.watch(func() time.Time { return f.deadline(m, a) }, func() { f.expire(m, a) })
+	}
+}
+
+// reconcile compares the jobs that a minion lists with those that it should have.
+func (f *Fleet) reconcile(m *minion, listed []string) {
+	if len(m.jobs)+len(m.recalled) == 0 {
+		return
+	}
+	has := make(map[string]bool, len(listed))
+	for _, jid := range listed {
+		has[jid] = true
+	}
+	for _, jid := range slices.Sorted(maps.Keys(m.jobs)) {
+		switch a := m.jobs[jid]; {
+		case has[jid]:
+			f.taken(m, a)
+		case !a.taken:
+			f.send(m, a)
+		// One heartbeat may be older than the job. Sending it again could run it
+		// twice, on a minion that has lost its disk.
+		case a.missed == 2:
+			f.giveUp(m, a, orchestrate.MinionLost, "it took the job, and no longer knows of it")
+		default:
+			a.missed++
+		}
+	}
+	for jid, since := range m.recalled {
+		if has[jid] {
+			f.kill(m, jid)
+		} else if time.Since(since) > f.pace().Every {
+			delete(m.recalled, jid)
+		}
+	}
+}
+
+// Recall stops a job on minions, at once or when they are next heard from.
+func (f *Fleet) Recall(r core.Recall) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, id := range r.Minions {
+		m := f.minion(id)
+		m.release(r.JID)
+		if m.recalled == nil {
+			m.recalled = map[string]time.Time{}
+		}
+		maps.DeleteFunc(m.recalled, func(_ string, since time.Time) bool { return time.Since(since) > recallMemory })
+		m.recalled[r.JID] = time.Now()
+		f.kill(m, r.JID)
+	}
+}
+
+func (f *Fleet) kill(m *minion, jid string) {
+	_ = f.Server.Send(m.id, "kill", f.Server.Encode(wire.Order{Kill: jid})) // sent again while the minion lists the job
+}
+
+func (f *Fleet) fetch(_ context.Context, id string, asked wire.JobID) (wire.Job, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if a := f.minion(id).jobs[asked.JID]; a != nil {
+		return a.job, nil
+	}
+	return wire.Job{}, fmt.Errorf("the master does not await job %s from %s: %w", asked.JID, id, fs.ErrNotExist)
+}
+
+// ActiveJobs lists the jobs that some minion has not answered, the oldest first.
+func (f *Fleet) ActiveJobs() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var jids []string
+	for _, m := range f.minions {
+		jids = slices.AppendSeq(jids, maps.Keys(m.jobs))
+	}
+	slices.Sort(jids)
+	return slices.Compact(jids)
+}

@@ -1,0 +1,153 @@
+package fleet
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/internal/wire"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+// Changes of presence within this time share one event.
+const presenceWindow = 200 * time.Millisecond
+
+// pace lets three heartbeats go missing within the grace.
+func (f *Fleet) pace() wire.Pace {
+	return wire.Pace{Every: min(max(f.Grace/4, 50*time.Millisecond), 15*time.Second)}
+}
+
+func (f *Fleet) greet(ctx context.Context, id string, hello wire.Hello) (wire.Pace, error) {
+	if hello.Protocol != wire.Protocol {
+		return wire.Pace{}, fmt.Errorf("the master speaks protocol %d, and this minion %d; upgrade the older of the two", wire.Protocol, hello.Protocol)
+	}
+	f.mu.Lock()
+	m := f.minion(id)
+	f.mu.Unlock()
+	m.greeting.Lock()
+	defer m.greeting.Unlock()
+
+	// The grains are stored before the start event, so that its rules can target by
+	// them. The boot is stored after it, so that a crash repeats the event and does not lose it.
+	before, known := f.Roster.Get(id)
+	stored := roster.Minion{Grains: hello.Grains, Version: hello.Version, Boot: before.Boot}
+	if err := f.Roster.Put(ctx, id, stored); err != nil {
+		return wire.Pace{}, err
+	}
+	f.mu.Lock()
+	m.boot = hello.Heartbeat.Boot
+	f.hear(m, hello.Heartbeat.Jobs)
+	f.mu.Unlock()
+	if stored.Boot = hello.Heartbeat.Boot; stored.Boot == before.Boot {
+		return f.pace(), nil
+	}
+	if err := f.announce(ctx, id, !known || before.Boot == ""); err != nil {
+		return wire.Pace{}, fmt.Errorf("%w: %w", wire.ErrAgain, err)
+	}
+	return f.pace(), f.Roster.Put(ctx, id, stored)
+}
+
+func (f *Fleet) announce(ctx context.Context, id string, first bool) error {
+	var errs []error
+	for _, tag := range []string{"minion_start", "salt/minion/" + id + "/start"} {
+		data := saltfmt.MinionEvent(id, tag, value.Str(fmt.Sprintf("Minion %s started at %s", id, time.Now().Format(time.ANSIC))))
+		_, err := f.Engine.Emit(ctx, reactor.Event{Tag: tag, Data: data.With("first", value.Bool(first)), Source: "minion:" + id})
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+func (f *Fleet) beat(_ context.Context, id string, beat wire.Heartbeat) (wire.Pace, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	m, pace := f.minion(id), f.pace()
+	pace.Unknown = m.boot != beat.Boot
+	f.hear(m, beat.Jobs)
+	return pace, nil
+}
+
+// hear notes that a minion lives, and which jobs it has. The caller holds mu.
+func (f *Fleet) hear(m *minion, jobs []string) {
+	m.heard = time.Now()
+	if m.silence == nil {
+		m.silence = f.watch(func() time.Time { return m.heard.Add(f.Grace) }, func() { f.absent(m) })
+		f.changed(m.id, true)
+	}
+	f.reconcile(m, jobs)
+}
+
+func (f *Fleet) absent(m *minion) {
+	if m.silence != nil {
+		m.silence.stop()
+		m.silence = nil
+		f.changed(m.id, false)
+	}
+}
+
+// presenceChanges says for each minion that has come or gone whether it is present.
+type presenceChanges map[string]bool
+
+func (f *Fleet) changed(id string, present bool) {
+	if f.changes == nil {
+		f.changes = presenceChanges{}
+		f.later("send salt/presence/change", f.reportChanges)
+	}
+	f.changes[id] = present
+}
+
+func (f *Fleet) reportChanges(ctx context.Context) error {
+	select {
+	case <-time.After(presenceWindow):
+	case <-ctx.Done():
+	}
+	f.mu.Lock()
+	changes := f.changes
+	f.changes = nil
+	f.mu.Unlock()
+	byPresence := map[bool][]string{}
+	for _, id := range slices.Sorted(maps.Keys(changes)) {
+		byPresence[changes[id]] = append(byPresence[changes[id]], id)
+	}
+	data := value.NewMap(value.F("new", value.Strings(byPresence[true]...)), value.F("lost", value.Strings(byPresence[false]...)))
+	_, err := f.Engine.Emit(ctx, reactor.Event{Tag: "salt/presence/change", Data: data, Source: "master"})
+	return err
+}
+
+// Ping returns those of the minions that answer within the time, in their order.
+// It starts no job, and does not wait for a minion that is not connected.
+func (f *Fleet) Ping(ctx context.Context, ids []string, within time.Duration) ([]string, error) {
+	label, acks := rand.Text(), make(chan wire.Ack, 2*len(ids))
+	f.mu.Lock()
+	f.pings[label] = acks
+	f.mu.Unlock()
+	defer func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(f.pings, label)
+	}()
+	order := f.Server.Encode(wire.Order{Ping: true})
+	for _, id := range ids {
+		if err := f.Server.Send(id, label, order); err != nil {
+			return nil, err
+		}
+	}
+	present := make(map[string]bool, len(ids))
+	for timeout := time.After(within); len(present) < len(ids) && timeout != nil; {
+		select {
+		case ack := <-acks:
+			present[ack.Minion] = !ack.Absent
+		case <-timeout:
+			timeout = nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !present[id] }), nil
+}

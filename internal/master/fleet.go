@@ -1,0 +1,77 @@
+package master
+
+import (
+	"context"
+	"slices"
+
+	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/bus"
+	"github.com/natron/natron/internal/fileserver"
+	"github.com/natron/natron/internal/fleet"
+	"github.com/natron/natron/internal/fleet/keys"
+	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/history"
+	"github.com/natron/natron/internal/ingest"
+	"github.com/natron/natron/internal/runners"
+	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/tree"
+	"github.com/natron/natron/internal/wire"
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+// openFleet assembles the master's side of its minions, and returns its functions.
+func (m *Master) openFleet(ctx context.Context, files *tree.Tree) ([]orchestrate.Function, error) {
+	s := m.settings
+	accepted, err := keys.Open(ctx, m.bus.Conn, keys.Options{
+		AutoAccept: s.AutoAccept, Logger: m.logger, Revoked: func(id string) { m.fleet.Revoke(id) },
+		Emit: func(ctx context.Context, tag string, data value.Map) error {
+			_, err := m.driver.Emit(ctx, reactor.Event{Tag: tag, Data: data, Source: "master"})
+			return err
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	sealer, err := seal.Open(m.secretsKeyFile())
+	if err != nil {
+		return nil, err
+	}
+	minions, err := roster.Open(ctx, m.bus.Conn, roster.Options{Keys: accepted, Pillar: m.pillar, Nodegroups: s.Nodegroups, Seal: sealer, Logger: m.logger})
+	if err != nil {
+		return nil, err
+	}
+	server, err := wire.NewServer(m.bus.Conn)
+	if err != nil {
+		return nil, err
+	}
+	minions.Serve(server)
+	fileserver.Serve(server, files)
+	m.fleet = fleet.New(fleet.Config{
+		Server: server, Connections: m.bus, Keys: accepted, Roster: minions, Engine: m.driver, Grace: s.MinionGrace, Logger: m.logger,
+	})
+	m.driver.UseFleet(m.fleet)
+	return slices.Concat(
+		keys.Functions(accepted, m.authority.Fingerprint()), roster.Functions(minions), fileserver.Functions(files),
+		runners.FleetFunctions(minions, m.fleet, jobs{m.driver.History(), m.fleet}),
+	), nil
+}
+
+// jobs finds past jobs in history, and present ones in the fleet.
+type jobs struct {
+	*history.History
+	*fleet.Fleet
+}
+
+// admit lets in minions by their keys, and senders of events by the token. It has
+// them wait until the master has recovered, as a refusal would look like a bad key.
+func (m *Master) admit(login bus.Login) (bus.Grant, bool) {
+	if <-m.recovered; m.network == nil {
+		return bus.Grant{}, false
+	}
+	if login.Key != "" {
+		return m.fleet.Admit(login)
+	}
+	return bus.Grant{Publish: []string{ingest.Subject}, Subscribe: []string{ingest.Inboxes + ">"}}, api.SameToken(login.Token, m.token)
+}

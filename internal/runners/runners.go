@@ -1,0 +1,36 @@
+// Package runners has the master's own functions: those that start runs and jobs,
+// and those that ask about them.
+//
+// A function that waits is called twice, first to say what for and then with the
+// answer. Neither call has an effect of its own, so both are safe to repeat.
+package runners
+
+import (
+	"slices"
+
+	"github.com/natron/natron/orchestrate"
+)
+
+// Functions returns the functions that need no minions.
+func Functions(engine Engine) []orchestrate.Function {
+	return []orchestrate.Function{
+		orchestrate.Define(orchestrate.About{
+			Kind: orchestrate.Runner, Name: "state.orchestrate", Aliases: []string{"state.orch", "state.sls"}, Idempotent: true,
+			Help: "Run runbooks on the master, as one run with a pillar of its own.",
+		}, runOrchestrate),
+		nested(orchestrate.Runner, "Call a runner function in a run of its own. With state.orchestrate, that nests a runbook."),
+		nested(orchestrate.Wheel, "Call a wheel function in a run of its own."),
+		fromTemplate(orchestrate.Runner, engine),
+		fromTemplate(orchestrate.Wheel, engine),
+		callModule(),
+	}
+}
+
+// FleetFunctions returns the functions that reach minions.
+func FleetFunctions(roster Roster, presence Presence, jobs Jobs) []orchestrate.Function {
+	return slices.Concat(
+		[]orchestrate.Function{execute(roster), saltFunction(roster), saltState(roster)},
+		manageRunners{roster, presence}.functions(),
+		jobRunners{jobs}.functions(),
+	)
+}

@@ -1,0 +1,96 @@
+package runners
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/value"
+)
+
+// Roster says which minions a target means.
+type Roster interface {
+	// Resolve returns accepted minions, sorted, and the ids that a list names in vain.
+	Resolve(ctx context.Context, tgt value.Value, tgtType, delimiter string) (ids, missing []string, err error)
+}
+
+// Spread is the arguments that say how a job is spread over its target.
+type Spread struct {
+	Type      string        `arg:"tgt_type|expr_form" default:"glob" help:"glob, list, pcre, grain, grain_pcre, pillar, pillar_pcre, ipcidr, nodegroup or compound"`
+	Delimiter string        `arg:"delimiter" default:":" help:"what separates the keys in a grain or pillar target"`
+	Batch     string        `arg:"batch" help:"how many minions work at once: a number, or a share such as 25%"`
+	BatchWait time.Duration `arg:"batch_wait" help:"the pause between one minion's answer and the next one's start"`
+	Subset    int           `arg:"subset" help:"run on only this many of the minions, picked by chance"`
+	Failhard  bool          `arg:"failhard" help:"in a batch, start no further minion after a failure"`
+}
+
+// job resolves a target.
+func (s Spread) job(ctx context.Context, roster Roster, tgt value.Value, timeout time.Duration) (*orchestrate.Job, error) {
+	if tgt == nil {
+		return nil, errors.New("tgt is null, and must name minions")
+	}
+	minions, missing, err := roster.Resolve(ctx, tgt, s.Type, s.Delimiter)
+	if err != nil {
+		return nil, err
+	}
+	if s.Subset < 0 {
+		return nil, fmt.Errorf("subset is %d, and cannot be negative", s.Subset)
+	}
+	if s.Subset > 0 && s.Subset < len(minions) {
+		minions = slices.Clone(minions)
+		rand.Shuffle(len(minions), func(i, j int) { minions[i], minions[j] = minions[j], minions[i] })
+		minions = slices.Sorted(slices.Values(minions[:s.Subset]))
+	}
+	batch, err := BatchSize(s.Batch, len(minions))
+	return &orchestrate.Job{
+		Minions: minions, Missing: missing, Target: tgt, TargetType: s.Type, Timeout: timeout,
+		Batch: batch, BatchWait: s.BatchWait, Failhard: s.Failhard,
+	}, err
+}
+
+// BatchSize reads "3" or "25%" of so many minions. An empty batch gives 0, for all at once.
+func BatchSize(batch string, minions int) (int, error) {
+	if batch == "" {
+		return 0, nil
+	}
+	number, isShare := strings.CutSuffix(strings.TrimSpace(batch), "%")
+	n, err := strconv.ParseFloat(number, 64)
+	if err != nil || !(n > 0 && n <= math.MaxInt32) || !isShare && n != math.Trunc(n) {
+		return 0, fmt.Errorf("batch is %q, and must be a number of minions, or a share such as 25%%", batch)
+	}
+	if isShare {
+		n = n * float64(minions) / 100
+	}
+	return cmp.Or(int(n), 1), nil
+}
+
+// await waits for a job. The missing minions are kept for when it wakes.
+func await(job *orchestrate.Job) orchestrate.Result {
+	return orchestrate.Result{Await: &orchestrate.Await{Job: job, Memo: value.Strings(job.Missing...)}}
+}
+
+// answers returns the answers of a job, and one for each of its missing minions.
+func answers(wake *orchestrate.Wake) []orchestrate.Answer {
+	all := slices.Clip(wake.Answers)
+	for _, id := range wake.Memo.(value.List).All() {
+		all = append(all, Missing(fmt.Sprint(id)))
+	}
+	return all
+}
+
+// Missing is the answer for a minion that a list names and the master does not know.
+func Missing(id string) orchestrate.Answer {
+	return orchestrate.Answer{Minion: id, Status: orchestrate.MinionNotAttempted, Reason: "the master has accepted no key with this id"}
+}
+
+func noMatch(job *orchestrate.Job) orchestrate.Result {
+	return orchestrate.Failf("No minions matched the %s target %s", job.TargetType, value.JSON(job.Target))
+}
