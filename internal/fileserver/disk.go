@@ -12,7 +12,7 @@ import (
 
 const (
 	diskBytes  = 2 << 30
-	blockBytes = 4 << 10 // the least that an entry is charged
+	blockBytes = 4 << 10
 	// Small files may pass the limit by this share of it before they cause a sweep.
 	slackShare = 64
 )
@@ -29,6 +29,9 @@ type disk struct {
 }
 
 func newDisk(dir string, limit int64) *disk { return &disk{dir: dir, limit: limit} }
+
+// charged returns how much of the limit a file of this size takes.
+func charged(size int64) int64 { return max(size, blockBytes) }
 
 // entry returns the path of a key, which is hashed as it may be any text.
 func (d *disk) entry(key string) string { return filepath.Join(d.dir, sum([]byte(key))) }
@@ -68,15 +71,15 @@ func (d *disk) readSmall(r ref) content {
 // writeSmall keeps a file if it can: a minion whose disk is full must still run
 // the state that clears it.
 func (d *disk) writeSmall(r ref, data []byte) {
-	d.charge(max(int64(len(data)), blockBytes))
+	d.makeRoom(charged(int64(len(data))))
 	if file, err := d.create(d.entry(r.String()), os.O_WRONLY|os.O_TRUNC); err == nil {
 		_, _ = file.Write(data)
 		_ = file.Close()
 	}
 }
 
-// charge makes room for a small file, without reading the folder for each.
-func (d *disk) charge(size int64) {
+// makeRoom sweeps for small files, without reading the folder for each.
+func (d *disk) makeRoom(size int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.slack -= size; d.slack < 0 {
@@ -94,13 +97,13 @@ func (d *disk) sweep(room int64) {
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil {
 			infos = append(infos, info)
-			excess += max(info.Size(), blockBytes)
+			excess += charged(info.Size())
 		}
 	}
 	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	for _, info := range infos {
 		if excess > 0 && evict(filepath.Join(d.dir, info.Name())) {
-			excess -= max(info.Size(), blockBytes)
+			excess -= charged(info.Size())
 		}
 	}
 }

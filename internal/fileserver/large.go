@@ -62,8 +62,8 @@ func (f largeFile) complete(ctx context.Context, fill filler) error {
 		}
 		return f.Read(p)
 	}))
-	if lacking := f.want.Version.Size - size; err == nil && lacking > 0 {
-		f.disk.sweep(lacking)
+	if err == nil && size < f.want.Version.Size {
+		f.disk.sweep(charged(f.want.Version.Size) - charged(size))
 		err = fill(io.MultiWriter(f.File, hash), size)
 	}
 	if errors.Is(err, syscall.ENOSPC) {

@@ -190,17 +190,11 @@ func (l *Low) applyUse() {
 			if kind != use || l.disables(arg.key.Text()) {
 				continue
 			}
-			for _, ref := range arg.references() {
-				others := l.index.find(ref)
-				if len(others) == 0 {
-					c.Warnings = append(c.Warnings, l.unknown(c, arg, ref).Error())
-				}
-				for _, other := range others {
-					if reversed {
-						lend(c, other)
-					} else {
-						lend(other, c)
-					}
+			for _, other := range l.named(c, arg) {
+				if reversed {
+					lend(c, other)
+				} else {
+					lend(other, c)
 				}
 			}
 		}
@@ -208,6 +202,18 @@ func (l *Low) applyUse() {
 	for c, args := range borrowed {
 		c.args = slices.Concat(c.args, args)
 	}
+}
+
+// named returns the chunks that a requisite names, and warns of references to nothing.
+func (l *Low) named(c *Chunk, arg argument) (chunks []*Chunk) {
+	for _, ref := range arg.references() {
+		found := l.index.find(ref)
+		if len(found) == 0 {
+			c.Warnings = append(c.Warnings, l.unknown(c, arg, ref).Error())
+		}
+		chunks = append(chunks, found...)
+	}
+	return chunks
 }
 
 // Value returns the chunks in the form of Salt's low data, by order.
