@@ -14,23 +14,31 @@ type template interface {
 	run(ctx context.Context, r *render) (value.String, origin, error)
 }
 
-// parseTemplate compiles src. Without an engine it returns nil.
-func parseTemplate(engine string, src Source) (t template, err error) {
-	switch engine {
+// parseTemplate compiles the file for its engine, if it has one.
+func (f *file) parseTemplate() (err error) {
+	switch f.engine {
 	case jinjaEngine:
-		var parsed jinjaTemplate
-		parsed.Template, err = jinja.Parse(src.Name, src.path(), src.Text)
-		t = parsed
+		f.template, err = f.parseJinja()
 	case pongoEngine:
 		var parsed pongoTemplate
-		parsed.Template, err = pongo.Parse(src.Name, src.path(), src.Text)
-		t = parsed
+		parsed.Template, err = pongo.Parse(f.Name, f.path(), f.Text)
+		f.template = parsed
 	}
 	if err != nil {
 		_, line, cause := located(err)
-		return nil, src.errorAt(line, cause)
+		return f.errorAt(line, cause)
 	}
-	return t, nil
+	return nil
+}
+
+func (f *file) parseJinja() (template, error) {
+	header, err := f.space.readHeader(f.Text)
+	if err != nil {
+		return nil, err
+	}
+	options := jinja.Options{TrimBlocks: f.space.TrimBlocks, LstripBlocks: f.space.LstripBlocks, Omit: header}
+	parsed, err := options.Parse(f.Name, f.path(), f.Text)
+	return jinjaTemplate{parsed}, err
 }
 
 // located takes an engine's error apart.

@@ -1,6 +1,7 @@
 package renderers
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -8,19 +9,24 @@ import (
 // byShebang in place of an engine lets the file choose its pipeline.
 const byShebang = ""
 
-type fileKey struct{ name, path, engine string }
+// fileKey is all but the text that decides how a file compiles.
+type fileKey struct {
+	name, path, engine, fallback string
+	space                        Whitespace
+}
 
 // file is a compiled source.
 type file struct {
 	Source        // cleaned
 	saved  string // the text before cleaning
 	pipeline
-	template template // nil without an engine
+	space    Whitespace // after the file's own #jinja2: line
+	template template   // nil without an engine
 }
 
 // compile returns src compiled for an engine, from the cache if its text is unchanged.
-func (r *Renderer) compile(src Source, engine string) (*file, error) {
-	key := fileKey{src.Name, src.Path, engine}
+func (r *Renderer) compile(src Source, engine string, space Whitespace) (*file, error) {
+	key := fileKey{src.Name, src.Path, engine, r.options.Default, space}
 	if f, ok := r.templates.Get(key); ok && f.saved == src.Text {
 		return f, nil
 	}
@@ -28,13 +34,13 @@ func (r *Renderer) compile(src Source, engine string) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{Source: clean, saved: src.Text, pipeline: pipeline{engine: engine}}
+	f := &file{Source: clean, saved: src.Text, pipeline: pipeline{engine: engine}, space: space}
 	if engine == byShebang {
 		if f.pipeline, err = r.pipelineOf(clean); err != nil {
 			return nil, err
 		}
 	}
-	if f.template, err = parseTemplate(f.engine, clean); err != nil {
+	if err := f.parseTemplate(); err != nil {
 		return nil, err
 	}
 	r.templates.Put(key, f, f.size())
@@ -51,7 +57,7 @@ func (f *file) size() int {
 func (r *Renderer) pipelineOf(src Source) (pipeline, error) {
 	names, own := shebang(src.Text)
 	if !own {
-		names = r.fallback
+		names = cmp.Or(r.options.Default, usualPipeline)
 	}
 	p, err := parsePipeline(names)
 	switch {

@@ -12,6 +12,8 @@ const (
 	pongoEngine = "pongo2"
 	yamlFormat  = "yaml"
 	jsonFormat  = "json"
+
+	usualPipeline = "jinja|yaml"
 )
 
 // pipeline is a template engine and then a data format. Either may be missing.

@@ -27,7 +27,11 @@ type origin interface {
 }
 
 func (r *Renderer) render(ctx context.Context, src Source, engine string, s Scope) (*render, error) {
-	f, err := r.compile(src, engine)
+	space := r.options.Other
+	if value.Truth(s.Vars.Get("sls")) {
+		space = r.options.SLS
+	}
+	f, err := r.compile(src, engine, space)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +55,7 @@ func (r *render) load(ctx context.Context, name string) (template, error) {
 	if err != nil {
 		return nil, err
 	}
-	f, err := r.renderer.compile(src, r.file.engine)
+	f, err := r.renderer.compile(src, r.file.engine, r.file.space)
 	if err != nil {
 		r.loaded = append(r.loaded, src)
 		return nil, err

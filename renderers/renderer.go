@@ -26,12 +26,21 @@ const (
 type Options struct {
 	// Default is the pipeline of a file without a shebang. It defaults to "jinja|yaml".
 	Default string
+	// SLS is for a Jinja file that is rendered with a name in the variable sls,
+	// as Salt's jinja_sls_env is. Other is for the rest, as its jinja_env is.
+	SLS, Other Whitespace
+}
+
+// Check reports a default pipeline that no file could be rendered with.
+func (o Options) Check() error {
+	_, err := parsePipeline(cmp.Or(o.Default, usualPipeline))
+	return err
 }
 
 // Renderer renders files, and remembers what it compiled. It is safe for
 // concurrent use.
 type Renderer struct {
-	fallback     string
+	options      Options
 	templates    *cache[fileKey, *file]
 	yamls, jsons *cache[string, *saltyaml.Skeleton]
 }
@@ -39,11 +48,19 @@ type Renderer struct {
 // New returns a Renderer with empty caches.
 func New(o Options) *Renderer {
 	return &Renderer{
-		fallback:  cmp.Or(o.Default, "jinja|yaml"),
+		options:   o,
 		templates: newCache[fileKey, *file](templateCacheSize),
 		yamls:     newCache[string, *saltyaml.Skeleton](skeletonCacheSize),
 		jsons:     newCache[string, *saltyaml.Skeleton](skeletonCacheSize),
 	}
+}
+
+// WithDefault returns a Renderer that differs from r only in its default
+// pipeline. They share their caches.
+func (r *Renderer) WithDefault(pipeline string) *Renderer {
+	other := *r
+	other.options.Default = pipeline
+	return &other
 }
 
 // Data renders src through its pipeline. An empty result is an empty map, and a

@@ -28,10 +28,10 @@ type Common struct {
 	FileRoots  Roots     `setting:"file_roots" default:"{base: [/srv/salt]}" help:"The directories behind salt://, by environment. The first that holds a file wins. A directory may be a glob."`
 	Saltenv    string    `setting:"saltenv|environment" help:"The environment that states come from, unless a call names one."`
 	StateTop   string    `setting:"state_top" default:"top.sls" help:"The name of the top file."`
-	Renderer   string    `setting:"renderer" default:"jinja|yaml" help:"The pipeline for a file without a #! line."`
 	Failhard   bool      `setting:"failhard" help:"Stop a run at its first failed step."`
 	Grains     value.Map `setting:"grains" help:"Grains of your own. They win over detected ones, and over DIR/grains."`
 	Nodegroups value.Map `setting:"nodegroups" help:"Named targets: each is a compound expression, or a list of ids."`
+	Rendering
 	Pillar
 
 	StateAutoOrder     bool     `setting:"state_auto_order" default:"True" help:"Run steps in the order of their files. Without it they go by family and name."`

@@ -39,6 +39,7 @@ func tables() string {
 		typ   reflect.Type
 	}{
 		{"Master and minion", reflect.TypeFor[Common]()},
+		{"Templates: master and minion", reflect.TypeFor[Rendering]()},
 		{"Pillar: master, or a minion without one", reflect.TypeFor[Pillar]()},
 		{"Master", reflect.TypeFor[Master]()},
 		{"The `http` block", reflect.TypeFor[HTTP]()},

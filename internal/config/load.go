@@ -150,6 +150,7 @@ func (l *loader) finish() error {
 			l.faults = append(l.faults, err)
 		}
 	}
+	l.checkRendering()
 	c.Opts = l.opts()
 	slices.SortStableFunc(l.faults, func(a, b error) int {
 		return cmp.Or(cmp.Compare(placeOf(a).File, placeOf(b).File), cmp.Compare(placeOf(a).Line, placeOf(b).Line))

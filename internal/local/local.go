@@ -70,7 +70,7 @@ func Call(ctx context.Context, s *config.Minion, logger *slog.Logger, fun string
 		return orchestrate.Result{}, err
 	}
 	files := tree.New(s.FileRoots)
-	host := &orchestrate.Host{Renderer: renderers.New(renderers.Options{Default: s.Renderer}), Files: files, Now: time.Now}
+	host := &orchestrate.Host{Renderer: renderers.New(s.RenderOptions()), Files: files, Now: time.Now}
 	pillars, err := pillar.New(pillar.Options{Settings: &s.Common, Host: host, Log: logger})
 	if err != nil {
 		return orchestrate.Result{}, err

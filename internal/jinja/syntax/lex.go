@@ -51,8 +51,15 @@ type lexer struct {
 
 func lex(src string, o Options) []token {
 	l := lexer{Options: o, src: src, line: 1}
+	omit := strings.TrimSuffix(o.Omit, "\n")
 	for l.at < len(src) {
 		n := nextOpener(l.rest())
+		if i := strings.Index(l.rest(), omit); omit != "" && i >= 0 && (n < 0 || i <= n) {
+			l.text(i, "+", false)
+			l.skip(min(len(o.Omit), len(l.rest())))
+			omit = ""
+			continue
+		}
 		if n < 0 {
 			l.text(len(l.rest()), "+", false)
 			break

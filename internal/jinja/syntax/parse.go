@@ -18,6 +18,9 @@ type Options struct {
 	TrimBlocks bool
 	// LstripBlocks removes the indentation before a tag.
 	LstripBlocks bool
+	// Omit is a line of text, with its newline, that is left out where it first
+	// appears. The lines after it keep their numbers.
+	Omit string
 }
 
 // Error is a mistake in a template's source.

@@ -41,7 +41,7 @@ func (f *family) render(ctx context.Context, call *orchestrate.Call, a renderArg
 	}
 	renderer := call.Host.Renderer
 	if a.Pipeline != "" {
-		renderer = renderers.New(renderers.Options{Default: a.Pipeline})
+		renderer = renderer.WithDefault(a.Pipeline)
 	}
 	scope := in.Scope(traverse.Overlay(renderers.FileVars(src, ""), a.Vars))
 	doc, err := renderer.Data(context.WithValue(ctx, depthKey{}, depth+1), src, scope)
