@@ -2,6 +2,7 @@ package guard
 
 import (
 	"errors"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -25,6 +26,9 @@ func (s *Secrets) Add(values ...value.Value) {
 			s.note(text)
 			if m&spelling.Backslashed != 0 {
 				s.note(pyfmt.Unescape(text))
+			}
+			if plain, err := url.QueryUnescape(text); err == nil && m&spelling.URLEncoded != 0 {
+				s.note(plain)
 			}
 			if m&spelling.ShellQuoted != 0 {
 				s.note(strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(text, "'"), "'"), `'"'"'`, "'"))

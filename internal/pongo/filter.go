@@ -11,6 +11,7 @@ import (
 
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/internal/saltyaml"
+	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
@@ -69,7 +70,9 @@ func (f *frame) Filter(name string, input, argument box) (box, error) {
 		return box{}, f.fail(fmt.Errorf("%s: %w", name, err))
 	}
 	result, failure := pongo2.ApplyFilter(name, in, arg)
-	switch {
+	switch marks := value.Marks(input.v) & held; {
+	case failure == nil && name == "urlencode" && marks != 0:
+		return box{value.MarkedStr(result.String(), marks|spelling.URLEncoded)}, nil
 	case failure == nil:
 		return f.boxed(result, input.v, argument.v)
 	case value.Marks(argument.v)&value.Secret != 0:

@@ -18,7 +18,9 @@ const (
 	Doubled
 	// Indent is the white space that `| indent` put at the start of a line.
 	Indent
+	// URLEncoded is text with percent escapes, as `| urlencode` makes it.
+	URLEncoded
 
 	// All is every spelling.
-	All = ShellQuoted | Backslashed | Doubled | Indent
+	All = ShellQuoted | Backslashed | Doubled | Indent | URLEncoded
 )

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/jinja/py"
+	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/value"
 )
 
@@ -47,19 +48,28 @@ func urlEncode(c *py.Call) py.Value {
 	if isString(c.Self) || !py.IsIterable(c.Self) {
 		path := strings.NewReplacer("+", "%20", "%2F", "/")
 		c.Step(64)
-		return c.Derived(c.Rewrite(printed(c), func(s string) string { return path.Replace(url.QueryEscape(s)) }).Text())
+		return percentEncode(c, printed(c), func(s string) string { return path.Replace(url.QueryEscape(s)) })
 	}
 	pairs := c.Self
 	if d, ok := pairs.(*py.Dict); ok {
 		pairs = d.Items()
 	}
-	return c.Derived(c.Join(value.Str("&"), pairs, func(item py.Value) value.String {
+	return c.Join(value.Str("&"), pairs, func(item py.Value) value.String {
 		pair := c.Sequence(item)
 		if pair.Len() != 2 {
 			c.Failf("needs pairs, but one item has %d parts", pair.Len())
 		}
-		return c.Concat(c.Rewrite(c.Str(pair.At(0)), url.QueryEscape), value.Str("="), c.Rewrite(c.Str(pair.At(1)), url.QueryEscape))
-	}).Text())
+		return c.Concat(percentEncode(c, c.Str(pair.At(0)), url.QueryEscape), value.Str("="), percentEncode(c, c.Str(pair.At(1)), url.QueryEscape))
+	})
+}
+
+// percentEncode notes its spelling on marked text, so that a request does not encode that again.
+func percentEncode(c *py.Call, s value.String, encode func(string) string) value.String {
+	marks := c.Origin(s)
+	if marks != 0 {
+		marks |= spelling.URLEncoded
+	}
+	return value.MarkedStr(c.Rewrite(s, encode).Text(), marks)
 }
 
 func xmlAttr(c *py.Call) py.Value {

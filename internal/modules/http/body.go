@@ -53,7 +53,7 @@ func escapeBody(body value.String, contentType string) value.String {
 	case untyped && jsonFormStart.MatchString(authors):
 		return mapOutside(escapeJSON(body), escape)
 	case untyped && formStart.MatchString(authors):
-		return mapOutside(body, func(text string) string { return escape(unencoded(text)) })
+		return escapeForm(body)
 	}
 	return body
 }

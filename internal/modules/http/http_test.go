@@ -19,6 +19,7 @@ import (
 	"github.com/natron/natron/internal/modules/calltest"
 	family "github.com/natron/natron/internal/modules/http"
 	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/renderers"
 	"github.com/natron/natron/value"
 )
 
@@ -50,7 +51,7 @@ func TestRequests(t *testing.T) {
 	for _, tt := range []struct{ path, kwargs, want string }{
 		{"/a?b=c d", "params: {e: [1, 2], f: «g&h»}", "GET /a?b=c%20d&e=1&e=2&f=g%26h"},
 		{"/«a/b?c#d»/e?f=«g&h=../ i»", "", "GET /a%2Fb%3Fc%23d/e?f=g%26h%3D..%2F%20i"},
-		{"/«a%20b»/«100%»/«%2e%2e»", "", "GET /a%20b/100%25/%252e%252e"},
+		{"/«a%20b»/«100%»/«%2e%2e»", "", "GET /a%2520b/100%25/%252e%252e"},
 		{"/", "header_list: ['X-A: b:«c»'], username: ada, password: ‹pw›", "GET / b:c ada ********"},
 		{"/", "method: post, data: {a: «b&c», d: 1}", "POST / a=b%26c&d=1"},
 		{"/", "method: PUT, data: {a: «b\"»}, " + asJSON, `PUT / {"a": "b\""}`},
@@ -64,6 +65,25 @@ func TestRequests(t *testing.T) {
 		t.Run(tt.path+" "+tt.kwargs, func(t *testing.T) {
 			assert.Equal(t, tt.want, field(t, modules.Do(t, "http.query", "url: '"+address+tt.path+"', "+tt.kwargs), "body"))
 		})
+	}
+}
+
+func TestURLEncodeEscapesOnce(t *testing.T) {
+	address := serve(t, mirror)
+	modules := calltest.New(orchestrate.Module, family.Functions())
+	x := value.MarkedStr("a b+%20&", value.Outside)
+	scope := renderers.Scope{Vars: value.NewMap(value.F("x", x))}
+	for _, query := range []string{
+		"#!jinja|yaml\nurl: %s/?q={{ x }}",
+		"#!jinja|yaml\nurl: %s/?q={{ x | urlencode }}",
+		"#!jinja|yaml\nurl: '%s/?{{ {'q': x} | urlencode }}'",
+		"#!pongo2|yaml\nurl: %s/?q={{ x|urlencode }}",
+	} {
+		doc, err := modules.Host.Renderer.Data(t.Context(), renderers.Source{Text: fmt.Sprintf(query, address)}, scope)
+		require.NoError(t, err)
+		result, err := modules.Invoke(t.Context(), orchestrate.Module, "http.query", value.List{}, doc.Value.(value.Map))
+		require.NoError(t, err)
+		assert.Equal(t, "GET /?q=a%20b%2B%2520%26", field(t, result, "body"), query)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/pyfmt"
+	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/value"
 )
 
@@ -27,7 +28,7 @@ func buildURL(address value.String, params value.Map) (string, error) {
 		if !pastHost {
 			return "", guard.Refuse(address, deedHost)
 		}
-		b.AddText(escape(unencoded(text)), m)
+		b.AddText(escape(unencoded(text, m)), m)
 	}
 	escaped := b.Build()
 	if err := checkPath(escaped); err != nil {
@@ -71,13 +72,24 @@ func mapOutside(s value.String, f func(string) string) value.String {
 // escape spells text so that it is data in any part of a URL.
 func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
-// unencoded undoes the urlencode filter, so that it does not escape twice. It
-// changes only text that is spelt exactly as that filter spells it.
-func unencoded(text string) string {
-	if plain, err := url.PathUnescape(text); err == nil && strings.ReplaceAll(escape(plain), "%2F", "/") == text {
+// unencoded undoes the urlencode filter, so that its text is not escaped twice.
+func unencoded(text string, m value.Mark) string {
+	if plain, err := url.QueryUnescape(text); err == nil && m&spelling.URLEncoded != 0 {
 		return plain
 	}
 	return text
+}
+
+// escapeForm keeps each outside stretch within its field.
+func escapeForm(body value.String) value.String {
+	var b value.StringBuilder
+	for text, m := range body.Stretches() {
+		if m&value.Outside != 0 {
+			text = escape(unencoded(text, m))
+		}
+		b.AddText(text, m)
+	}
+	return b.Build()
 }
 
 // encodeForm keeps the order of the fields. A list repeats its field.
