@@ -22,7 +22,7 @@ func TestMistakesAboutKeys(t *testing.T) {
 		"salt-key -l acc -D":          "one thing at a time",
 		"salt-key --log-level=louder": "unknown log level",
 	} {
-		code, stdout, stderr := run(strings.Fields(line)...)
+		code, stdout, stderr := run(t, strings.Fields(line)...)
 		assert.Equal(t, exitUsage, code, line)
 		assert.Empty(t, stdout, line)
 		assert.Contains(t, stderr, says, line)
