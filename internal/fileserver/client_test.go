@@ -170,6 +170,6 @@ func TestRunners(t *testing.T) {
 	assert.Equal(t, value.Strings("web/init.sls"), c.Do(t, "fileserver.file_list", "").Value)
 	assert.Equal(t, value.Strings("empty"), c.Do(t, "fileserver.dir_list", "saltenv: dev").Value)
 	assert.Equal(t, value.Strings("base", "dev"), c.Do(t, "fileserver.envs", "").Value)
-	assert.Contains(t, c.Do(t, "fileserver.update", "").Comment.Text(), "nothing to update")
+	assert.Contains(t, c.Do(t, "fileserver.update", "").Value.(value.String).Text(), "nothing to update")
 	c.Refuses(t, "fileserver.file_list", map[string]string{"saltenv: qa": `no environment "qa"`, "backend: git": "does not support"})
 }

@@ -39,7 +39,5 @@ func listAll(list func(ctx context.Context, env, dir string) ([]string, error)) 
 }
 
 func update(context.Context, *orchestrate.Call, struct{}) (orchestrate.Result, error) {
-	result := orchestrate.Return(value.Bool(true))
-	result.Comment = value.Str("There is nothing to update: edits in the file roots show at once.")
-	return result, nil
+	return orchestrate.Return(value.Str("There is nothing to update: edits in the file roots show at once.")), nil
 }
