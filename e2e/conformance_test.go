@@ -3,8 +3,11 @@ package e2e
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
+	"net/http"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,9 +28,47 @@ func TestConformance(t *testing.T) {
 			t.Run(c.name, func(t *testing.T) {
 				l := newLab(t)
 				c.install(l)
-				c.check(l)
+				c.check(l, nil)
 			})
 		}
+	}
+}
+
+// TestConformanceWithMinions runs each suite's cases on one master and its minions.
+func TestConformanceWithMinions(t *testing.T) {
+	t.Parallel()
+	for _, suite := range []string{"exec", "react", "orchestrate"} {
+		t.Run(suite, func(t *testing.T) {
+			l, cases := newLab(t), loadCases(t, suite)
+			top := map[string][]any{}
+			for i, c := range cases {
+				c.install(l)
+				if rules, ok := c.parts["reactor"]; ok {
+					l.write(fmt.Sprintf("master/master.d/%02d.conf", i), "reactor: "+rules)
+				}
+				for target, names := range decode[map[string][]any](t, cmp.Or(c.parts["pillar-top"], "{}")) {
+					top[target] = append(top[target], names...)
+				}
+			}
+			l.write("pillar/top.sls", l.spell(map[string]any{"base": top}))
+			for id, grains := range map[string]string{
+				"web1":            "{role: web, site: east, tags: [edge, blue]}",
+				"web2":            "{role: web, site: west, tags: [edge, green]}",
+				"db1":             "{role: db, site: east, tags: [primary]}",
+				"db2.example.com": "{role: db, site: west, tags: []}",
+			} {
+				l.set(id, "grains: "+grains)
+			}
+			f := l.startFleet("web1", "web2", "db1", "db2.example.com")
+			for _, c := range cases {
+				t.Run(path.Base(c.name), func(t *testing.T) {
+					if suite == "orchestrate" { // whose cases pause, and do not disturb each other
+						t.Parallel()
+					}
+					c.check(&lab{t, l.root}, f.master)
+				})
+			}
+		})
 	}
 }
 
@@ -60,7 +101,8 @@ func (c saltCase) install(l *lab) {
 	}
 }
 
-func (c saltCase) check(l *lab) {
+// check performs the case's lines. Only some verbs need a master.
+func (c saltCase) check(l *lab, m *master) {
 	parsed, _ := parseJSON(c.parts["want"])
 	want, _ := parsed.([]any)
 	lines := strings.FieldsFunc(c.parts["run"], func(r rune) bool { return r == '\n' })
@@ -68,14 +110,26 @@ func (c saltCase) check(l *lab) {
 	for i, line := range lines {
 		words, err := shell.Fields(line, func(string) string { return "" })
 		require.NoError(l.t, err)
-		got := l.perform(words[0], words[1:])
+		got := l.perform(m, words[0], words[1:])
 		assert.Equal(l.t, l.spell(want[i]), l.spell(got), "%s%s", c.about, line)
 	}
 }
 
 // perform returns what a case records of one line. Verbs that are not commands belong here.
-func (l *lab) perform(verb string, args []string) any {
+func (l *lab) perform(m *master, verb string, args []string) any {
 	switch verb {
+	case "hook":
+		status, _ := m.request(http.MethodPost, "/hook/"+args[0], m.token, args[1], args[2:]...)
+		return status
+	case "await": // once nothing is under way, no line is to come, wanted or not
+		l.settle()
+		text, _ := l.read("out/" + args[0])
+		lines := []string{}
+		for line := range strings.Lines(text) {
+			lines = append(lines, strings.TrimSuffix(line, "\n"))
+		}
+		slices.Sort(lines)
+		return lines
 	case "cat":
 		if text, ok := l.read("out/" + args[0]); ok {
 			return text
@@ -94,9 +148,16 @@ func (l *lab) perform(verb string, args []string) any {
 
 // saltCommand returns the command for a verb, on the node where it runs.
 func (l *lab) saltCommand(verb string, args []string) *exec.Cmd {
-	nodes := map[string]string{"salt-call": "solo", "salt-run": "master"}
-	require.Contains(l.t, nodes, verb, "unknown verb")
-	return l.on(nodes[verb], verb, append([]string{"--out=json"}, args...)...)
+	node := "master"
+	switch verb {
+	case "on":
+		node, verb, args = args[0], args[1], args[2:]
+	case "salt":
+		args = append([]string{"--static"}, args...)
+	case "salt-call":
+		node = "solo"
+	}
+	return l.on(node, verb, append([]string{"--out=json"}, args...)...)
 }
 
 // ask returns a command's exit code and the JSON that it printed, or else all its text.

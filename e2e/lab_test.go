@@ -24,7 +24,7 @@ import (
 // states/ and pillar/, and out/ for steps to write in. In files and arguments,
 // @LAB@ stands for its path.
 type lab struct {
-	t    *testing.T
+	t    testing.TB
 	root string
 }
 
@@ -33,6 +33,11 @@ type lab struct {
 func newLab(t *testing.T) *lab {
 	t.Helper()
 	t.Parallel()
+	return makeLab(t)
+}
+
+func makeLab(t testing.TB) *lab {
+	t.Helper()
 	root, err := os.MkdirTemp("", "lab") //nolint:usetesting // below t.TempDir a socket's path is too long, and it would go elsewhere
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(root)) })
@@ -131,7 +136,7 @@ func (l *lab) runs(args ...string) []api.RunSummary {
 	return decode[[]api.RunSummary](l.t, l.ok(append([]string{"runs", "list", "--out=json"}, args...)...))
 }
 
-func decode[T any](t *testing.T, text string) (v T) {
+func decode[T any](t testing.TB, text string) (v T) {
 	t.Helper()
 	require.NoError(t, json.Unmarshal([]byte(text), &v), text)
 	return v
@@ -164,12 +169,16 @@ func (m *master) crash() { m.stop(syscall.SIGKILL) }
 
 // request returns the status and body of the answer, or 0 and why there was none.
 // Any goroutine may call it.
-func (m *master) request(method, path, token, body string) (int, string) {
+func (m *master) request(method, path, token, body string, headers ...string) (int, string) {
 	request, err := http.NewRequest(method, m.httpURL+path, strings.NewReader(body))
 	if err != nil {
 		return 0, err.Error()
 	}
 	request.Header.Set("Content-Type", "application/json")
+	for _, header := range headers {
+		name, text, _ := strings.Cut(header, ": ")
+		request.Header.Set(name, text)
+	}
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}

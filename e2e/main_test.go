@@ -2,10 +2,12 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
@@ -32,6 +34,10 @@ func runAll(m *testing.M) error {
 	if err := build(dir); err != nil {
 		return err
 	}
+	// Most tests wait on processes, so more can run at once than there are cores. The command line wins.
+	if err := flag.Set("test.parallel", fmt.Sprint(max(8, runtime.GOMAXPROCS(0)))); err != nil {
+		return err
+	}
 	m.Run()
 	return nil
 }
@@ -44,7 +50,7 @@ func build(dir string) error {
 	if out, err := exec.Command("go", append(args, "../cmd/natron")...).CombinedOutput(); err != nil {
 		return fmt.Errorf("build natron: %w\n%s", err, out)
 	}
-	for _, link := range []string{"salt-master", "salt-run", "salt-call"} {
+	for _, link := range []string{"salt", "salt-call", "salt-key", "salt-master", "salt-minion", "salt-run"} {
 		if err := os.Symlink("natron", filepath.Join(dir, link)); err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ type result struct {
 
 // process is a command that has started. It does not outlive its test.
 type process struct {
-	t              *testing.T
+	t              testing.TB
 	cmd            *exec.Cmd
 	stdout, stderr capture
 	ended          chan struct{}
