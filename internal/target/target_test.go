@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natron/natron/internal/guard"
-	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/internal/valuetest"
 	"github.com/natron/natron/value"
 )
@@ -42,7 +42,7 @@ func parse(t *testing.T, kind, expr string) (*Target, error) {
 	if strings.HasPrefix(expr, "- ") {
 		v = valuetest.YAML(t, expr)
 	}
-	return Parse(moduletest.Marked(v), kind, valuetest.Map(t, nodegroups))
+	return Parse(calltest.Marked(v), kind, valuetest.Map(t, nodegroups))
 }
 
 func TestMatch(t *testing.T) {
@@ -178,7 +178,7 @@ func TestTopFaultsHaveAPlace(t *testing.T) {
 		"base: {a: {x: y}}":              `["base","a"]`,
 		"base: {'*': [ok, 'roles.«*»']}": `["base","*",1]`,
 	} {
-		_, err := Top(moduletest.Marked(valuetest.YAML(t, text)), Facts{ID: "web1"}, value.Map{})
+		_, err := Top(calltest.Marked(valuetest.YAML(t, text)), Facts{ID: "web1"}, value.Map{})
 		var fault *TopError
 		require.ErrorAs(t, err, &fault, text)
 		assert.Equal(t, want, value.NewList(fault.Path...).String(), text)

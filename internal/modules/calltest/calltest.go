@@ -1,4 +1,5 @@
-// Package calltest calls the functions of a family from its tests.
+// Package calltest calls the functions of a family from its tests, with arguments
+// written in YAML. In them «this» is outside text, and ‹this› is a secret.
 package calltest
 
 import (
@@ -20,17 +21,23 @@ type Caller struct {
 	Kind orchestrate.Kind
 }
 
-// New returns a caller of the functions.
-func New(kind orchestrate.Kind, functions []orchestrate.Function) Caller {
+// NewCall returns a call that can reach the functions, and has nothing in its context.
+func NewCall(functions ...orchestrate.Function) *orchestrate.Call {
 	host := &orchestrate.Host{Functions: orchestrate.NewRegistry(functions...), Renderer: renderers.New(renderers.Options{}), Now: time.Now}
-	return Caller{&orchestrate.Call{Host: host, Context: orchestrate.Context{Env: "base"}}, kind}
+	return &orchestrate.Call{Host: host}
 }
 
-// Try calls a function with named arguments, written as a YAML map without its
-// braces. In them «this» is outside text, and ‹this› is a secret.
+// New returns a caller of the functions in the environment base.
+func New(kind orchestrate.Kind, functions []orchestrate.Function) Caller {
+	call := NewCall(functions...)
+	call.Env = "base"
+	return Caller{call, kind}
+}
+
+// Try calls a function with named arguments, written as a YAML map without its braces.
 func (c Caller) Try(t testing.TB, name, kwargs string) (orchestrate.Result, error) {
 	t.Helper()
-	named, _ := value.MapStrings(valuetest.Map(t, "{"+kwargs+"}"), mark).(value.Map)
+	named, _ := Marked(valuetest.Map(t, "{"+kwargs+"}")).(value.Map)
 	return c.Invoke(t.Context(), c.Kind, name, value.List{}, named)
 }
 
@@ -50,6 +57,9 @@ func (c Caller) Refuses(t testing.TB, name string, errors map[string]string) {
 		require.ErrorContains(t, err, want, kwargs)
 	}
 }
+
+// Marked returns v with marks in place of the brackets in its strings.
+func Marked(v value.Value) value.Value { return value.MapStrings(v, mark) }
 
 var stretch = regexp.MustCompile(`«([^»]*)»|‹([^›]*)›|([^«‹]+)`)
 

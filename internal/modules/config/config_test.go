@@ -3,16 +3,16 @@ package config
 import (
 	"testing"
 
-	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/internal/valuetest"
 )
 
 func TestFunctions(t *testing.T) {
-	call := moduletest.NewCall(Functions()...)
+	call := calltest.NewCall(Functions()...)
 	call.Opts = valuetest.Map(t, "{id: m, db: {port: 1}, vault: 'sdb://x/y'}")
 	call.Grains = valuetest.Map(t, "{site: grain, db: {host: g}}")
 	call.Pillar = valuetest.Map(t, "{site: pillar, db: {host: p, user: p}, master: {size: 9}}")
-	moduletest.Script(t, call, `
+	calltest.Script(t, call, `
 		config.get(site) => grain
 		config.get(site, omit_grains: true) => pillar
 		config.get(db) => {port: 1}

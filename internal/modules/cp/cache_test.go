@@ -12,9 +12,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/internal/modules/cp"
 	"github.com/natron/natron/internal/modules/file"
-	"github.com/natron/natron/internal/modules/moduletest"
 	"github.com/natron/natron/internal/tree"
 )
 
@@ -25,10 +25,10 @@ func TestCopiesAndCache(t *testing.T) {
 	web := httptest.NewServer(http.FileServer(http.Dir(dir + "/srv")))
 	defer web.Close()
 	files := tree.New([]tree.Env{{Name: "base", Dirs: []string{dir + "/srv"}}})
-	call := moduletest.NewCall(append(cp.Functions(files, dir+"/cache"), file.Functions(file.Deps{Tree: files})...)...)
+	call := calltest.NewCall(append(cp.Functions(files, dir+"/cache"), file.Functions(file.Deps{Tree: files})...)...)
 	fill := strings.NewReplacer("@/", dir+"/", "HOST", web.Listener.Addr().String(), "SUM", fmt.Sprintf("%x", sha256.Sum256([]byte("one")))).Replace
 
-	moduletest.Script(t, call, fill(`
+	calltest.Script(t, call, fill(`
 		cp.list_master_dirs() => [d, d/e, d/empty]
 		cp.list_master_dirs(prefix: d/e) => [d/e]
 		cp.stat_file('salt://d/a') => '0644'
@@ -48,7 +48,7 @@ func TestCopiesAndCache(t *testing.T) {
 
 	web.Close()
 	call.Test = true
-	moduletest.Script(t, call, fill(`
+	calltest.Script(t, call, fill(`
 		cp.cache_file('http://HOST/d/a', source_hash: SUM) => '@/cache/extrn_files/base/HOST/d/a'
 		cp.is_cached('salt://d/a') => ''
 		cp.cache_file('salt://d/a') => '@/cache/files/base/d/a'

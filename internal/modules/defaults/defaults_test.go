@@ -3,11 +3,11 @@ package defaults
 import (
 	"testing"
 
-	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/modules/calltest"
 )
 
 func TestFunctions(t *testing.T) {
-	moduletest.Script(t, moduletest.NewCall(Functions()...), `
+	calltest.Script(t, calltest.NewCall(Functions()...), `
 		defaults.merge({a: {x: 1, l: [1]}}, {a: {l: [2]}}) => {a: {x: 1, l: [2]}}
 		defaults.merge({l: [1]}, {l: [2]}, merge_lists: true) => {l: [1, 2]}
 		defaults.merge(null, null, in_place: false) => {}

@@ -6,19 +6,19 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/value"
 )
 
 func TestFunctions(t *testing.T) {
-	call := moduletest.NewCall(Functions()...)
+	call := calltest.NewCall(Functions()...)
 	root := func(function string) string {
-		return fmt.Sprint(moduletest.Value(t, call, function).(value.Map).Get("/"))
+		return fmt.Sprint(calltest.Value(t, call, function).(value.Map).Get("/"))
 	}
 	assert.Regexp(t, `^{"filesystem":".+","1K-blocks":"\d+","used":"\d+","available":"\d+","capacity":"\d+%"}$`, root("disk.usage()"))
 	assert.Regexp(t, `^{"inodes":"\d+","used":"\d+","free":"\d+","use":"(\d+%|-)","filesystem":".+"}$`, root("disk.inodeusage()"))
-	assert.Regexp(t, `^\d+%$`, moduletest.Value(t, call, "disk.percent(/)"))
-	moduletest.Script(t, call, "disk.percent(/no/such/mount) => {} \n disk.usage(args: h) !! does not support")
+	assert.Regexp(t, `^\d+%$`, calltest.Value(t, call, "disk.percent(/)"))
+	calltest.Script(t, call, "disk.percent(/no/such/mount) => {} \n disk.usage(args: h) !! does not support")
 }
 
 func TestSharesRoundUp(t *testing.T) {

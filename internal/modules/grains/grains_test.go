@@ -11,7 +11,7 @@ import (
 
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/grains"
-	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/internal/valuetest"
 	"github.com/natron/natron/orchestrate"
 )
@@ -25,13 +25,13 @@ func minion(t *testing.T) (*orchestrate.Call, *grains.Store) {
 	require.NoError(t, os.WriteFile(path, []byte(sample), 0o600))
 	store, err := grains.Open(&config.Common{}, path)
 	require.NoError(t, err)
-	return moduletest.NewCall(Functions(store)...), store
+	return calltest.NewCall(Functions(store)...), store
 }
 
 func TestReaders(t *testing.T) {
-	call := moduletest.NewCall(Functions(nil)...)
+	call := calltest.NewCall(Functions(nil)...)
 	call.Grains = valuetest.Map(t, sample)
-	moduletest.Script(t, call, `
+	calltest.Script(t, call, `
 		grains.get(tags:1) => blue
 		grains.get(nope) => ''
 		grains.get(nope, default: [1]) => [1]
@@ -54,7 +54,7 @@ func TestReaders(t *testing.T) {
 
 func TestChanges(t *testing.T) {
 	call, store := minion(t)
-	moduletest.Script(t, call, `
+	calltest.Script(t, call, `
 		grains.setval(site, east) => {site: east}
 		grains.setvals({a: 1, role: null}, destructive: true) => {a: 1, role: null}
 		grains.set(app:db:host, x) => {comment: '', changes: {app: {port: 80, db: {host: x}}}, result: true}
@@ -98,7 +98,7 @@ func TestStates(t *testing.T) {
 			changes string
 		}{{true, orchestrate.WouldChange, c.dry}, {false, orchestrate.OK, c.changes}, {false, orchestrate.OK, "{}"}, {true, orchestrate.OK, "{}"}} {
 			call.Test = pass.test
-			result, err := moduletest.Invoke(t, call, orchestrate.State, c.state)
+			result, err := calltest.Invoke(t, call, orchestrate.State, c.state)
 			require.NoError(t, err, c.state)
 			assert.Equal(t, pass.verdict, result.Verdict, c.state)
 			assert.Equal(t, valuetest.Map(t, pass.changes).String(), result.Changes.String(), c.state)
@@ -112,7 +112,7 @@ func TestStatesThatFail(t *testing.T) {
 		"grains.exists(nope)", "grains.present(tags, value: x)", "grains.absent(app)", "grains.list_present(role, value: x)",
 		"grains.list_absent(role, value: x)", "grains.append(nope, value: x)", "grains.append(role, value: x)",
 	} {
-		result, err := moduletest.Invoke(t, call, orchestrate.State, state)
+		result, err := calltest.Invoke(t, call, orchestrate.State, state)
 		require.NoError(t, err, state)
 		assert.Equal(t, orchestrate.Failed, result.Verdict, state)
 	}

@@ -8,15 +8,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/value"
 )
 
 func TestFunctions(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("file", []byte("a"), 0o600))
-	call := moduletest.NewCall(Functions()...)
-	moduletest.Script(t, call, `
+	call := calltest.NewCall(Functions()...)
+	calltest.Script(t, call, `
 		hashutil.md5_digest(a) => 0cc175b9c0f1b6a831c399e269772661
 		hashutil.digest_file(file, sha1) => 86f7e437faa5a7fce15d1ddcb9eaeaea377667b8
 		hashutil.digest_file(«../file») !! outside text
@@ -32,5 +32,5 @@ func TestFunctions(t *testing.T) {
 		hashutil.github_signature(body, key, sha256=) => false
 		hashutil.github_signature(body, key, junk) => false
 	`)
-	assert.Equal(t, value.MarkedStr("a", value.Outside), moduletest.Value(t, call, "hashutil.base64_b64decode(«YQ==»)"))
+	assert.Equal(t, value.MarkedStr("a", value.Outside), calltest.Value(t, call, "hashutil.base64_b64decode(«YQ==»)"))
 }

@@ -3,16 +3,16 @@ package match
 import (
 	"testing"
 
-	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/internal/valuetest"
 )
 
 func TestFunctions(t *testing.T) {
-	call := moduletest.NewCall(Functions()...)
+	call := calltest.NewCall(Functions()...)
 	call.Opts = valuetest.Map(t, "{id: web1, nodegroups: {webs: web*}}")
 	call.Grains = valuetest.Map(t, "{role: web, ipv4: [10.0.0.1]}")
 	call.Pillar = valuetest.Map(t, "tier: gold")
-	moduletest.Script(t, call, `
+	calltest.Script(t, call, `
 		match.glob(web*) => true
 		match.glob(web*, db1) => false
 		match.glob(«*») !! outside text

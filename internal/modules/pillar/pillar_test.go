@@ -6,18 +6,18 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/internal/valuetest"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
 
 func TestFunctions(t *testing.T) {
-	call := moduletest.NewCall(Functions(func(_ context.Context, _ *orchestrate.Call, env string) (value.Map, error) {
+	call := calltest.NewCall(Functions(func(_ context.Context, _ *orchestrate.Call, env string) (value.Map, error) {
 		return value.NewMap(value.F("env", value.Str(env))), nil
 	})...)
 	call.Pillar = valuetest.Map(t, "{app: {port: 80, tags: [a], none: null}, tier: gold}")
-	moduletest.Script(t, call, `
+	calltest.Script(t, call, `
 		pillar.get(app:tags:0) => a
 		pillar.get(app/port, delimiter: /) => 80
 		pillar.get(nope) => ''
@@ -42,9 +42,9 @@ func TestFunctions(t *testing.T) {
 		pillar.obfuscate() => {app: {port: <int>, tags: [<str>], none: <NoneType>}, tier: <str>}
 		pillar.filter_by({g*: 1, default: 2}, tier) => 1
 	`)
-	assert.Equal(t, value.MarkedStr("x", value.Outside), moduletest.Value(t, call, "pillar.get(nope, «x»)"))
+	assert.Equal(t, value.MarkedStr("x", value.Outside), calltest.Value(t, call, "pillar.get(nope, «x»)"))
 
 	call.Opts = valuetest.Map(t, "pillar_raise_on_missing: true")
-	moduletest.Script(t, call, "pillar.get(nope) !! no key \n pillar.get(nope, 1) => 1")
-	moduletest.Script(t, moduletest.NewCall(Functions(nil)...), "pillar.items(pillarenv: dev) !! cannot be read here")
+	calltest.Script(t, call, "pillar.get(nope) !! no key \n pillar.get(nope, 1) => 1")
+	calltest.Script(t, calltest.NewCall(Functions(nil)...), "pillar.items(pillarenv: dev) !! cannot be read here")
 }

@@ -7,19 +7,19 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/internal/modules/hashutil"
-	"github.com/natron/natron/internal/modules/moduletest"
 	"github.com/natron/natron/internal/valuetest"
 )
 
 func TestSeedsGiveWhatPythonGives(t *testing.T) {
-	call := moduletest.NewCall(Functions()...)
+	call := calltest.NewCall(Functions()...)
 	call.Grains = valuetest.Map(t, "id: web1")
 	thirty := make([]string, 30)
 	for i := range thirty {
 		thirty[i] = strconv.Itoa(i)
 	}
-	moduletest.Script(t, call, `
+	calltest.Script(t, call, `
 		random.seed(60) => 52
 		random.seed(60, é) => 26
 		random.rand_int(1, 1000, 42) => 655
@@ -31,8 +31,8 @@ func TestSeedsGiveWhatPythonGives(t *testing.T) {
 }
 
 func TestFunctions(t *testing.T) {
-	call := moduletest.NewCall(append(Functions(), hashutil.Functions()...)...)
-	moduletest.Script(t, call, `
+	call := calltest.NewCall(append(Functions(), hashutil.Functions()...)...)
+	calltest.Script(t, call, `
 		random.rand_int(3, 3) => 3
 		random.rand_int(3, 2) !! cannot choose
 		random.seed(0, x) !! cannot choose
@@ -42,7 +42,7 @@ func TestFunctions(t *testing.T) {
 		random.hash(a, md5) => 0cc175b9c0f1b6a831c399e269772661
 		random.str_encode(a) => YQ==
 	`)
-	first := moduletest.Value(t, call, "random.get_str(punctuation: false)")
+	first := calltest.Value(t, call, "random.get_str(punctuation: false)")
 	assert.Regexp(t, "^[a-zA-Z0-9]{20}$", first)
-	assert.NotEqual(t, first, moduletest.Value(t, call, "random.get_str(punctuation: false)"))
+	assert.NotEqual(t, first, calltest.Value(t, call, "random.get_str(punctuation: false)"))
 }

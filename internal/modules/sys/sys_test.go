@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/natron/natron/internal/modules/moduletest"
+	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -25,7 +25,7 @@ func sample() orchestrate.Function {
 }
 
 func TestFunctions(t *testing.T) {
-	moduletest.Script(t, moduletest.NewCall(append(Functions(), sample())...), `
+	calltest.Script(t, calltest.NewCall(append(Functions(), sample())...), `
 		sys.list_modules() => [sys]
 		sys.list_functions(sys.*doc, sys.argspec) => [sys.argspec, sys.doc, sys.runner_doc, sys.state_doc]
 		sys.list_state_functions(pie) => [pie.baked]

@@ -1,12 +1,8 @@
-// Package moduletest calls functions in tests, with arguments written in YAML.
-// Text between « and » in an argument is outside text.
-package moduletest
+package calltest
 
 import (
-	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,28 +11,6 @@ import (
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
-
-// NewCall returns a call with nothing in its context that can reach the functions.
-func NewCall(functions ...orchestrate.Function) *orchestrate.Call {
-	return &orchestrate.Call{Host: &orchestrate.Host{Functions: orchestrate.NewRegistry(functions...), Now: time.Now}}
-}
-
-var outside = regexp.MustCompile(`«[^»]*»`)
-
-// Marked returns v with the text between each « and » marked as outside text.
-func Marked(v value.Value) value.Value {
-	return value.MapStrings(v, func(s value.String) value.String {
-		var b value.StringBuilder
-		text, end := s.Text(), 0
-		for _, at := range outside.FindAllStringIndex(text, -1) {
-			b.AddText(text[end:at[0]], 0)
-			b.AddText(strings.Trim(text[at[0]:at[1]], "«»"), value.Outside)
-			end = at[1]
-		}
-		b.AddText(text[end:], 0)
-		return b.Build()
-	})
-}
 
 // Invoke makes a call such as "pillar.get(a:b, default: [1])".
 func Invoke(t *testing.T, call *orchestrate.Call, kind orchestrate.Kind, text string) (orchestrate.Result, error) {
