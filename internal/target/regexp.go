@@ -4,17 +4,14 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"time"
-
-	"github.com/dlclark/regexp2"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/value"
 )
 
-// backtrackLimit is how long a pattern with look-around or back-references may
-// work on one text, after which it has not matched.
-const backtrackLimit = 100 * time.Millisecond
+// matchSteps is how much work a pattern may do on one text, after which it has not matched.
+const matchSteps = 1_000_000
 
 // compileRegexp compiles a pattern that must match at the start of the text.
 func compileRegexp(pattern value.String, flags string) (func(string) bool, error) {
@@ -22,20 +19,16 @@ func compileRegexp(pattern value.String, flags string) (func(string) bool, error
 	if err != nil {
 		return nil, err
 	}
-	if re, err := regexp.Compile(flags + text); err == nil {
-		return func(s string) bool {
-			at := re.FindStringIndex(s)
-			return at != nil && at[0] == 0
-		}, nil
-	}
-	re, err := regexp2.Compile(flags+text, regexp2.RE2)
+	shared, err := regex.CompileShared(flags+text, 0)
 	if err != nil {
 		return nil, fmt.Errorf("%q is not a regular expression: %w", pattern, err)
 	}
-	re.MatchTimeout = backtrackLimit
-	return func(s string) bool {
-		found, _ := re.FindStringMatch(s)
-		return found != nil && found.Index == 0
+	return func(s string) (found bool) {
+		err := shared.Use(matchSteps, func(re *regex.Regexp) error {
+			found = re.Match(s) != nil
+			return nil
+		})
+		return err == nil && found
 	}, nil
 }
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/jinja/py"
-	"github.com/natron/natron/internal/jinja/regex"
+	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/value"
 )
 

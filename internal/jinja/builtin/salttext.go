@@ -14,7 +14,7 @@ import (
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/jinja/py"
-	"github.com/natron/natron/internal/jinja/regex"
+	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/value"
 )

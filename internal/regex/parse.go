@@ -88,7 +88,7 @@ func (p *parser) sequence() (all code) {
 }
 
 func (p *parser) skipLayout() {
-	for p.flags&verbose != 0 {
+	for p.flags&Verbose != 0 {
 		if p.rest = strings.TrimLeft(p.rest, " \t\n\r\f\v"); !p.take("#") {
 			return
 		}
@@ -178,7 +178,7 @@ func (p *parser) atom() code {
 		return one(inst{op: opChar, set: p.set()}, 1)
 	case '.':
 		set := &charSet{negated: true}
-		if p.flags&dotAll == 0 {
+		if p.flags&DotAll == 0 {
 			set.add('\n', '\n')
 		}
 		return one(inst{op: opChar, set: set}, 1)

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natron/natron/internal/jinja/regex"
+	"github.com/natron/natron/internal/regex"
 )
 
 type meter struct{ steps, bytes int }

@@ -8,7 +8,10 @@ import (
 )
 
 // scanner reads a pattern or a replacement.
-type scanner struct{ rest string }
+type scanner struct {
+	rest     string
+	encoding encoding
+}
 
 func (s *scanner) take(prefix string) (found bool) {
 	s.rest, found = strings.CutPrefix(s.rest, prefix)
@@ -19,7 +22,7 @@ func (s *scanner) next() rune {
 	if s.rest == "" {
 		failf("it ends in the middle of an escape or a set")
 	}
-	r, width := utf8.DecodeRuneInString(s.rest)
+	r, width := s.encoding.first(s.rest)
 	s.rest = s.rest[width:]
 	return r
 }
@@ -96,6 +99,9 @@ type Piece struct {
 	group int // -1 for text
 }
 
+// IsGroup reports whether the piece comes from the text and not from the replacement.
+func (p Piece) IsGroup() bool { return p.group >= 0 }
+
 // Expand returns what the piece stands for in a match of text.
 func (p Piece) Expand(text string, match []int) string {
 	if p.group < 0 || match[2*p.group] < 0 {
@@ -107,7 +113,7 @@ func (p Piece) Expand(text string, match []int) string {
 // ParseReplacement reads the second argument of Python's re.sub.
 func (re *Regexp) ParseReplacement(replacement string) (pieces []Piece, err error) {
 	defer catch(&err)
-	for s := (scanner{replacement}); s.rest != ""; {
+	for s := (scanner{replacement, re.encoding}); s.rest != ""; {
 		re.budget.Alloc(instSize)
 		if !s.take(`\`) {
 			text, _, _ := strings.Cut(s.rest, `\`)
@@ -123,7 +129,7 @@ func (re *Regexp) ParseReplacement(replacement string) (pieces []Piece, err erro
 			checkGroup(group, re.groups)
 			pieces = append(pieces, Piece{group: group})
 		case s.rest == "" || r == '\\' || r <= unicode.MaxASCII && isWord(r) && r != '_':
-			pieces = append(pieces, Piece{string(s.escaped()), -1})
+			pieces = append(pieces, Piece{s.encoding.spell(s.escaped()), -1})
 		default: // before punctuation, the backslash stays
 			pieces = append(pieces, Piece{`\`, -1})
 		}

@@ -51,7 +51,7 @@ func (s *charSet) cost() int { return 1 + len(s.ranges)/4 + len(s.classes) + 4*i
 
 func (s *charSet) has(r rune) bool {
 	found := s.lists(r)
-	if !found && s.flags&IgnoreCase != 0 {
+	if !found && s.flags&IgnoreCase != 0 && s.flags.knows(r) {
 		found = s.lists(unicode.ToLower(r)) || s.lists(unicode.ToUpper(r))
 	}
 	for i := 0; !found && i < len(s.classes); i++ {
@@ -71,9 +71,21 @@ func (s *charSet) lists(r rune) bool {
 	return false
 }
 
+// onlyByte returns the one character in the set, if it has no other and that is ASCII.
+func (s *charSet) onlyByte() (byte, bool) {
+	if len(s.ranges) != 1 || s.classes != "" || s.negated || s.flags&IgnoreCase != 0 {
+		return 0, false
+	}
+	low, high := s.ranges[0][0], s.ranges[0][1]
+	return byte(low), low == high && low <= unicode.MaxASCII
+}
+
+// knows reports whether r has a case and classes under these flags.
+func (f Flags) knows(r rune) bool { return r <= unicode.MaxASCII || f&(asciiOnly|Bytes) == 0 }
+
 func inClass(letter byte, r rune, flags Flags) bool {
 	switch {
-	case r > unicode.MaxASCII && flags&asciiOnly != 0:
+	case !flags.knows(r):
 		return false
 	case letter == 'd':
 		return unicode.IsDigit(r)

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"unicode/utf8"
+	"strings"
 )
 
 // Budget is told of work as it is done, and stops it by panicking.
@@ -25,9 +25,12 @@ type Flags uint8
 const (
 	IgnoreCase Flags = 1 << iota
 	Multiline
-	dotAll
-	verbose
+	DotAll
+	Verbose
 	asciiOnly
+	// Bytes reads the pattern and the text a byte at a time, so that any encoding
+	// will do. Only ASCII then has case and classes.
+	Bytes
 )
 
 // Regexp is a compiled pattern. It is not safe for concurrent use.
@@ -41,18 +44,18 @@ type Regexp struct {
 	machine
 }
 
-// syntaxError is the panic that abandons a pattern or a replacement.
-type syntaxError struct{ error }
+// failure is the panic that abandons a pattern, a replacement or a match.
+type failure struct{ error }
 
-func failf(format string, args ...any) { panic(syntaxError{fmt.Errorf(format, args...)}) }
+func failf(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
 
 func catch(err *error) {
-	switch failure := recover().(type) {
+	switch cause := recover().(type) {
 	case nil:
-	case syntaxError:
-		*err = failure.error
+	case failure:
+		*err = cause.error
 	default:
-		panic(failure)
+		panic(cause)
 	}
 }
 
@@ -60,13 +63,13 @@ func catch(err *error) {
 func Compile(budget Budget, pattern string, flags Flags) (re *Regexp, err error) {
 	defer catch(&err)
 	budget.Step(8 + 2*len(pattern))
-	p := parser{scanner: scanner{pattern}, budget: budget, flags: flags, groups: 1, names: map[string]int{}}
+	p := parser{scanner: scanner{pattern, encoding(flags&Bytes != 0)}, budget: budget, flags: flags, groups: 1, names: map[string]int{}}
 	code := p.alternatives()
 	if p.rest != "" {
 		failf("a ) has no (")
 	}
 	re = &Regexp{program: append(code.insts, inst{op: opMatch}), groups: p.groups, names: p.names}
-	re.machine = machine{budget: budget, slots: make([]int, 2*p.groups+p.scratch), scratch: 2 * p.groups}
+	re.machine = machine{budget: budget, encoding: p.encoding, slots: make([]int, 2*p.groups+p.scratch), scratch: 2 * p.groups}
 	return re, nil
 }
 
@@ -96,14 +99,38 @@ func (re *Regexp) find(text string, first, last int, advance bool) []int {
 		re.slots[i] = -1
 	}
 	for start := first; start <= last; {
+		if start = re.skip(start, last); start < 0 {
+			break
+		}
 		if end := re.run(re.program, 0, start); end >= 0 {
 			re.slots[0], re.slots[1] = start, end
 			re.settle()
 			return slices.Clone(re.slots[:2*re.groups])
 		}
-		_, width := utf8.DecodeRuneInString(text[start:])
+		_, width := re.encoding.first(text[start:])
 		start += max(width, 1)
 	}
 	re.settle()
 	return nil
+}
+
+// skip returns the first start up to last that the pattern's first character
+// does not rule out, or -1.
+func (re *Regexp) skip(start, last int) int {
+	head := &re.program[0]
+	if head.op != opChar {
+		return start
+	}
+	b, ok := head.set.onlyByte()
+	if !ok {
+		return start
+	}
+	ahead := re.text[start:min(last+1, len(re.text))]
+	i := strings.IndexByte(ahead, b)
+	if i < 0 {
+		re.spend(len(ahead) / 8)
+		return -1
+	}
+	re.spend(i / 8)
+	return start + i
 }

@@ -3,7 +3,6 @@ package regex
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 type opcode uint8
@@ -49,13 +48,14 @@ const (
 
 // machine is a backtracking matcher.
 type machine struct {
-	budget  Budget
-	text    string
-	slots   []int
-	scratch int // the first slot that is not a group's
-	stack   []choice
-	notAt   int // a match may not end here
-	work    int // not yet charged
+	budget   Budget
+	encoding encoding
+	text     string
+	slots    []int
+	scratch  int // the first slot that is not a group's
+	stack    []choice
+	notAt    int // a match may not end here
+	work     int // not yet charged
 }
 
 func (m *machine) spend(n int) {
@@ -88,7 +88,7 @@ func (m *machine) back(base int) (pc, pos int) {
 		top := &m.stack[len(m.stack)-1]
 		c := *top
 		if c.pc >= 0 && c.pos > c.floor {
-			_, width := utf8.DecodeLastRuneInString(m.text[c.floor:c.pos])
+			_, width := m.encoding.last(m.text[c.floor:c.pos])
 			top.pos -= int32(width)
 		} else {
 			m.stack = m.stack[:len(m.stack)-1]
@@ -174,7 +174,7 @@ func (m *machine) step(program []inst, pc, pos int) (int, int) {
 
 func (m *machine) char(set *charSet, pos int) int {
 	m.spend(set.cost())
-	if r, width := utf8.DecodeRuneInString(m.text[pos:]); width > 0 && set.has(r) {
+	if r, width := m.encoding.first(m.text[pos:]); width > 0 && set.has(r) {
 		return pos + width
 	}
 	return -1
@@ -204,7 +204,7 @@ func (m *machine) behind(pos, n int) int {
 		if m.spend(1); pos == 0 {
 			return -1
 		}
-		_, width := utf8.DecodeLastRuneInString(m.text[:pos])
+		_, width := m.encoding.last(m.text[:pos])
 		pos -= width
 	}
 	return pos
@@ -236,8 +236,8 @@ func (m *machine) holds(in *inst, pos int) bool {
 		return after == "" || after == "\n" || lines && after[0] == '\n'
 	}
 	m.spend(2)
-	left, _ := utf8.DecodeLastRuneInString(before)
-	right, _ := utf8.DecodeRuneInString(after)
+	left, _ := m.encoding.last(before)
+	right, _ := m.encoding.first(after)
 	boundary := inClass('w', left, in.flags) != inClass('w', right, in.flags)
 	return m.text != "" && boundary == (in.n == 'b')
 }
