@@ -74,7 +74,8 @@ func (c Caller) Call(ctx context.Context, fun string, args value.List, kwargs va
 	return result, err
 }
 
-// connect runs a link until hangUp is called, if it connects in time.
+// connect runs a link until hangUp is called, if it connects in time. However little
+// that is, each master gets one whole try.
 func connect(ctx context.Context, l *link.Link, patience time.Duration) (hangUp func(), err error) {
 	linkCtx, cancel := context.WithCancel(ctx)
 	var wg sync.WaitGroup
@@ -91,13 +92,18 @@ func connect(ctx context.Context, l *link.Link, patience time.Duration) (hangUp 
 			return context.Cause(ctx)
 		})
 	})
-	select {
-	case <-connected:
-		return hangUp, nil
-	case <-time.After(patience):
-		err = fmt.Errorf("%w: %w", ErrNotConnected, l.Trouble())
-	case <-ctx.Done():
-		err = context.Cause(ctx)
+	var failed <-chan struct{} // counts only once patience is over
+	for over := time.After(patience); err == nil; {
+		select {
+		case <-connected:
+			return hangUp, nil
+		case <-over:
+			failed = l.Failed()
+		case <-failed:
+			err = fmt.Errorf("%w: %w", ErrNotConnected, l.Trouble())
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
 	}
 	hangUp()
 	return nil, err

@@ -37,7 +37,7 @@ type frame struct {
 	Again    bool   `pack:"again"`
 }
 
-// ErrAgain, wrapped by a handler's error, has the caller try again later.
+// ErrAgain is wrapped by a handler's error to have the caller try again later.
 var ErrAgain = errors.New("the master cannot answer now")
 
 // ErrTooLarge is wrapped by the error for a message past [MaxMessage].

@@ -17,8 +17,9 @@ import (
 
 const (
 	dialTimeout = 5 * time.Second
-	// A master that ten thousand minions greet at once is slow to shake hands.
-	handshakeTimeout = 20 * time.Second
+	// A master that ten thousand minions greet at once is slow to shake hands. Someone
+	// is waiting for a call, though.
+	daemonHandshake, callHandshake = 20 * time.Second, 5 * time.Second
 )
 
 type connection struct {
@@ -59,8 +60,12 @@ func (l *Link) dial(ctx context.Context, addr string) (*connection, error) {
 }
 
 func (l *Link) options(c *connection, plain net.Conn, pin *pin) []nats.Option {
+	handshake := daemonHandshake
+	if l.config.Role == wire.Caller {
+		handshake = callHandshake
+	}
 	return []nats.Option{
-		nats.SetCustomDialer(watch(c, plain, l.silence)), nats.SkipHostLookup(), nats.Timeout(handshakeTimeout),
+		nats.SetCustomDialer(watch(c, plain, l.silence)), nats.SkipHostLookup(), nats.Timeout(handshake),
 		nats.Secure(&tls.Config{
 			ServerName: pki.ServerName, MinVersion: tls.VersionTLS13,
 			InsecureSkipVerify: true, VerifyConnection: pin.verify, // the pin stands in for the system's authorities

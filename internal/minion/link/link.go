@@ -62,6 +62,9 @@ type Link struct {
 	// silence is how long a connection may bring nothing before it counts as dead.
 	silence time.Duration
 
+	failed     chan struct{}
+	failedOnce sync.Once
+
 	mu      sync.Mutex
 	finger  string
 	trouble error
@@ -80,8 +83,7 @@ func New(c Config) (*Link, error) {
 		return nil, err
 	}
 	return &Link{
-		config: c, public: public, client: wire.NewClient(nil, c.ID, c.Patience), silence: 25 * time.Second,
-		trouble: fmt.Errorf("%w: %s has not answered", wire.ErrUnreachable, c.Masters[0]),
+		config: c, public: public, client: wire.NewClient(nil, c.ID, c.Patience), silence: 25 * time.Second, failed: make(chan struct{}),
 	}, nil
 }
 
@@ -98,7 +100,10 @@ func (l *Link) MasterFinger() string {
 	return l.finger
 }
 
-// Trouble says why the last try to connect failed.
+// Failed is closed once every master has been tried in vain.
+func (l *Link) Failed() <-chan struct{} { return l.failed }
+
+// Trouble says why the last round of tries failed, if one has.
 func (l *Link) Trouble() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -151,6 +156,7 @@ func (l *Link) connect(ctx context.Context, tries int, log journal) *connection 
 		l.mu.Lock()
 		l.trouble = errors.Join(troubles...)
 		l.mu.Unlock()
+		l.failedOnce.Do(func() { close(l.failed) })
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/natron/natron/orchestrate"
@@ -82,9 +81,17 @@ func (d Deps) refresh(ctx context.Context, pillar bool) error {
 
 // clearCache leaves the directories, which a transfer under way may be about to use.
 func (d Deps) clearCache(context.Context, *orchestrate.Call, struct{}) (orchestrate.Result, error) {
-	return done(filepath.WalkDir(d.CacheDir+"/", func(path string, entry fs.DirEntry, err error) error {
+	root, err := os.OpenRoot(d.CacheDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return done(nil)
+	}
+	if err != nil {
+		return done(err)
+	}
+	defer root.Close()
+	return done(fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
-			err = os.Remove(path)
+			err = root.Remove(path)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
