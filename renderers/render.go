@@ -28,7 +28,7 @@ type origin interface {
 
 func (r *Renderer) render(ctx context.Context, src Source, engine string, s Scope) (*render, error) {
 	space := r.options.Other
-	if value.Truth(s.Vars.Get("sls")) {
+	if engine == byShebang && value.Truth(s.Vars.Get("sls")) {
 		space = r.options.SLS
 	}
 	f, err := r.compile(src, engine, space)

@@ -26,8 +26,8 @@ const (
 type Options struct {
 	// Default is the pipeline of a file without a shebang. It defaults to "jinja|yaml".
 	Default string
-	// SLS is for a Jinja file that is rendered with a name in the variable sls,
-	// as Salt's jinja_sls_env is. Other is for the rest, as its jinja_env is.
+	// SLS is Salt's jinja_sls_env: it serves [Renderer.Data] when the variable sls
+	// holds a name. Other is its jinja_env, and serves every other render.
 	SLS, Other Whitespace
 }
 

@@ -16,8 +16,11 @@ func renderText(t *testing.T, r *renderers.Renderer, sls, text string) (string, 
 	t.Helper()
 	src := renderers.Source{Name: "t", Text: text}
 	scope := renderers.Scope{Vars: renderers.FileVars(src, sls), Files: tree{"part": indentedTags}, Env: "base"}
-	out, err := r.Text(t.Context(), "jinja", src, scope)
-	return out.Text(), err
+	doc, err := r.WithDefault("jinja").Data(t.Context(), src, scope)
+	if err != nil {
+		return "", err
+	}
+	return doc.Text.Text(), nil
 }
 
 func TestWhitespace(t *testing.T) {
@@ -38,6 +41,11 @@ func TestWhitespace(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, tt.want, got, "%q as %q", tt.text, tt.sls)
 	}
+
+	src := renderers.Source{Name: "t", Text: indentedTags}
+	text, err := r.Text(t.Context(), "jinja", src, renderers.Scope{Vars: renderers.FileVars(src, "t")})
+	require.NoError(t, err)
+	assert.Equal(t, "\na\n\nb", text.Text(), "a state's template is not an SLS file")
 }
 
 func TestHeaderFaults(t *testing.T) {
