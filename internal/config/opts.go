@@ -18,6 +18,7 @@ func (l *loader) opts() value.Map {
 	c := l.common
 	derived := value.NewMap(
 		value.F("__role", value.Str(c.role)),
+		value.F("__cli", value.Str("salt-"+c.role)), // by which formulas tell that config.get can merge
 		value.F("config_dir", value.Str(c.Dir)),
 		value.F("conf_file", value.Str(filepath.Join(c.Dir, c.role))),
 		value.F("cachedir", value.Str(c.CacheDir())),

@@ -68,9 +68,10 @@ func (d *detector) identity(id string) {
 	d.text("id", id)
 	d.number("server_id", int(crc32.ChecksumIEEE([]byte(id))&math.MaxInt32))
 	d.textIfAny("machine_id", cmp.Or(d.read("etc/machine-id"), d.read("var/lib/dbus/machine-id")))
-	// Templates branch on these, so they name the Salt whose language natron reads.
+	// Templates branch on these, so they name the Salt whose language natron reads, and its Python.
 	d.text("saltversion", "3006.0")
 	d.grains.Set("saltversioninfo", value.NewList(value.Int(3006), value.Int(0)))
+	d.grains.Set("pythonversion", value.NewList(value.Int(3), value.Int(10), value.Int(11), value.Str("final"), value.Int(0)))
 }
 
 func (d *detector) kernel() {

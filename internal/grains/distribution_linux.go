@@ -15,6 +15,9 @@ func (d *detector) distribution() {
 	family := familyOf(name, strings.Fields(info["ID"]+" "+info["ID_LIKE"]))
 	d.release(name, fullName, family, info["VERSION_ID"])
 	d.text("oscodename", cmp.Or(info["VERSION_CODENAME"], info["PRETTY_NAME"]))
+	d.text("lsb_distrib_id", fullName)
+	d.text("lsb_distrib_release", info["VERSION_ID"])
+	d.text("lsb_distrib_codename", d.get("oscodename"))
 	arch := d.get("cpuarch")
 	if family == "Debian" {
 		arch = cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64", "i686": "i386", "armv7l": "armhf", "ppc64le": "ppc64el"}[arch], arch)

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"io/fs"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -155,6 +156,7 @@ func (d *detector) boot() {
 	switch first := d.read("proc/1/comm"); {
 	case d.exists("run/systemd/system"):
 		d.text("init", "systemd")
+		d.systemd()
 	case first == "init":
 		d.text("init", "sysvinit")
 	case slices.Contains([]string{"runit", "supervisord", "dumb-init", "tini"}, first):
@@ -162,4 +164,19 @@ func (d *detector) boot() {
 	default:
 		d.text("init", "unknown")
 	}
+}
+
+var systemdLibrary = regexp.MustCompile(`libsystemd-shared-(\d+)`)
+
+// systemd takes the version from the name of a library, where Salt would run systemctl.
+func (d *detector) systemd() {
+	version := ""
+	for _, dir := range []string{"usr/lib", "usr/lib64", "usr/lib/*-linux-*"} {
+		libraries, _ := fs.Glob(d.root, dir+"/systemd/libsystemd-shared-*")
+		if m := systemdLibrary.FindStringSubmatch(strings.Join(libraries, " ")); m != nil {
+			version = m[1]
+			break
+		}
+	}
+	d.grains.Set("systemd", value.NewMap(value.F("version", value.Str(version))))
 }

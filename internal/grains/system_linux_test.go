@@ -40,3 +40,14 @@ func TestHardware(t *testing.T) {
 	assert.Equal(t, `[2,"Fast",["fpu","sse"],2048,[["quiet",null],["root","UUID=1"]],"10.1.1.10",false,"kvm",["sda"],["sda"]]`,
 		pick(t, d.grains.Map(), "num_cpus", "cpu_model", "cpu_flags", "mem_total", "kernelparams", "ip4_gw", "ip6_gw", "virtual", "disks", "ssds"))
 }
+
+func TestGrainsThatFormulasBranchOn(t *testing.T) {
+	d := &detector{root: fstest.MapFS{
+		"etc/os-release":     {Data: []byte("NAME=Ubuntu\nVERSION_ID=22.04\nVERSION_CODENAME=jammy\n")},
+		"run/systemd/system": {},
+		"usr/lib/x86_64-linux-gnu/systemd/libsystemd-shared-249.so": {},
+	}}
+	d.system()
+	assert.Equal(t, `["Ubuntu","22.04","jammy",{"version":"249"}]`,
+		pick(t, d.grains.Map(), "lsb_distrib_id", "lsb_distrib_release", "lsb_distrib_codename", "systemd"))
+}

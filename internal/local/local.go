@@ -33,7 +33,7 @@ type Overrides struct {
 // Apply makes the settings those of a call without a master.
 func (o Overrides) Apply(s *config.Minion) error {
 	s.FileClient, s.ID = "local", cmp.Or(o.ID, s.ID)
-	s.Opts = s.Opts.With("file_client", value.Str(s.FileClient)).With("id", value.Str(s.ID))
+	s.Opts = s.Opts.With("file_client", value.Str(s.FileClient)).With("id", value.Str(s.ID)).With("__cli", value.Str("salt-call"))
 	// An ordinary user cannot store anything below the default root.
 	if s.RootDir == "/" && os.Geteuid() != 0 {
 		if cache, err := os.UserCacheDir(); err == nil {

@@ -23,6 +23,7 @@ func Functions() []orchestrate.Function {
 	return []orchestrate.Function{
 		orchestrate.Define(about("get", "Return a nested value from the settings, the grains or the pillar: the first that has it."), get),
 		orchestrate.Define(about("option", "Return a top-level value from the settings, the grains or the pillar: the first that has it."), option),
+		orchestrate.Define(about("merge", "Return a top-level value from the settings and the pillar, with their maps or lists joined."), merge),
 	}
 }
 
@@ -103,6 +104,48 @@ func option(_ context.Context, call *orchestrate.Call, args optionArgs) (orchest
 		return orchestrate.Return(value.Str("")), nil
 	}
 	return orchestrate.Return(args.Default), nil
+}
+
+type mergeArgs struct {
+	Name       value.String `arg:"value,required" help:"the name of the option"`
+	Default    *value.Value `arg:"default" help:"what to return for a missing option, in place of an empty string"`
+	OmitOpts   bool         `arg:"omit_opts" help:"leave out the settings"`
+	OmitMaster bool         `arg:"omit_master" help:"leave out the pillar's key master"`
+	OmitPillar bool         `arg:"omit_pillar" help:"leave out the pillar"`
+}
+
+func merge(_ context.Context, call *orchestrate.Call, args mergeArgs) (orchestrate.Result, error) {
+	sources := omit{args.OmitOpts, true, args.OmitPillar, args.OmitMaster}.sources(call)
+	slices.Reverse(sources[2:]) // here Salt ranks the master's settings above the pillar
+	var merged value.Value
+	for _, source := range sources {
+		v, _ := source.Lookup(args.Name)
+		merged = join(merged, v)
+	}
+	switch {
+	case merged != nil:
+		return orchestrate.Return(merged), nil
+	case args.Default != nil:
+		return orchestrate.Return(*args.Default), nil
+	}
+	return orchestrate.Return(value.Str("")), nil
+}
+
+// join adds weak to strong if both are maps or both are lists.
+func join(strong, weak value.Value) value.Value {
+	switch strong := strong.(type) {
+	case nil:
+		return weak
+	case value.Map:
+		if weak, ok := weak.(value.Map); ok {
+			return traverse.Overlay(weak, strong)
+		}
+	case value.List:
+		if weak, ok := weak.(value.List); ok {
+			return strong.Append(weak.Items()...)
+		}
+	}
+	return strong
 }
 
 func matching(sources []value.Map, name value.String) (value.Map, error) {

@@ -16,6 +16,7 @@ func Functions() []orchestrate.Function {
 		return orchestrate.About{Kind: orchestrate.Module, Name: "defaults." + name, Help: help, ReadOnly: true, Idempotent: true}
 	}
 	return []orchestrate.Function{
+		orchestrate.Define(about("get", "Return a value from a formula's file of defaults."), get),
 		orchestrate.Define(about("merge", "Merge one map into another, at every depth."), merge),
 		orchestrate.Define(about("update", "Lay each value of a map over the same defaults."), update),
 		orchestrate.Define(about("deepcopy", "Return a copy of a value."), deepcopy),
