@@ -180,6 +180,57 @@ func TestRunsAndHistoryOutlastARestartAndTheLossOfTheIndex(t *testing.T) {
 	assert.EqualValues(t, 1, firsts.Load())
 }
 
+func TestADamagedIndexIsRebuilt(t *testing.T) {
+	config := configure(t, map[string]string{"one.sls": "a: test.nop"})
+	e := start(t, config)
+	id := e.emit("go/one", "{}")
+	e.wait(id)
+	e.stop()
+	index := filepath.Join(config.Dir, "history.db")
+	twoPages := 2 * os.Getpagesize()
+	for _, damage := range []func([]byte) []byte{
+		func(data []byte) []byte { return data[:twoPages] },
+		func(data []byte) []byte { return append(data[:twoPages], make([]byte, len(data)-twoPages)...) },
+	} {
+		data, err := os.ReadFile(index)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(index, damage(data), 0o600))
+		e = start(t, config)
+		assert.Equal(t, orchestrate.StatusSucceeded, e.wait(id).Status)
+		e.stop()
+	}
+}
+
+func TestALogThatHasLostCommitsIsRefused(t *testing.T) {
+	config := configure(t, map[string]string{"one.sls": "a: test.nop"})
+	start(t, config).stop()
+	store, earlier := filepath.Join(config.Dir, "jetstream"), filepath.Join(t.TempDir(), "jetstream")
+	require.NoError(t, os.CopyFS(earlier, os.DirFS(store)))
+	e := start(t, config)
+	e.wait(e.emit("go/one", "{}"))
+	e.stop()
+	require.NoError(t, os.RemoveAll(store))
+	require.NoError(t, os.CopyFS(store, os.DirFS(earlier)))
+
+	_, err := engine.New(t.Context(), config)
+	require.ErrorContains(t, err, "the log has lost its end")
+}
+
+func TestASecretThatAnErrorRepeatsStaysSecret(t *testing.T) {
+	config := configure(t, map[string]string{
+		"path.sls": "a: {file.touch: [name: '/no/such/{{ pillar.password }}/file']}",
+		"mods.sls": "a: {salt.runner: [name: state.orch, mods: '{{ pillar.password }}']}",
+	})
+	config.Pillar = value.NewMap(value.F("password", value.MarkedStr("hunter2", value.Secret)))
+	e := start(t, config)
+	for _, tag := range []string{"go/path", "go/mods"} {
+		run := e.wait(e.emit(tag, "{}"))
+		assert.Equal(t, orchestrate.StatusFailed, run.Status)
+		assert.Contains(t, fmt.Sprint(run.Steps), value.Mask)
+		assert.NotContains(t, fmt.Sprint(run.Steps), "hunter2")
+	}
+}
+
 func TestOnTheProgramsOwnConnection(t *testing.T) {
 	server, err := bus.Start(bus.Config{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)})
 	require.NoError(t, err)

@@ -64,6 +64,7 @@ func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Contex
 		if p := recover(); p != nil {
 			result = Failf("%s panicked: %v", t.Step.Fun, p)
 		}
+		result = result.keeping(t.Step.Args, t.Step.Kwargs, t.Step.Hooks)
 	}()
 	call := &Call{Context: t.Context, Host: h, ID: t.Step.ID, SLS: t.Step.SLS, Changed: t.Changed, Emit: emit}
 	if t.foregone != nil {
@@ -79,7 +80,7 @@ func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Contex
 		result = t.check(ctx, call, result)
 	}
 	if !call.Test && !t.Step.Retry.wants(t.retries, result) {
-		return t.announce(ctx, call, result)
+		return t.announce(ctx, call, result.keeping(t.Step.Kwargs))
 	}
 	return result
 }

@@ -2,7 +2,9 @@ package orchestrate
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/value"
 )
 
@@ -33,6 +35,19 @@ type Result struct {
 	// Await, if set, means that the function is not done. It is called again,
 	// with [Call.Wake], once what it awaits has come. Waiting holds no goroutine.
 	Await *Await `pack:"await"`
+}
+
+// keeping returns the result with the secrets among the inputs marked wherever it
+// repeats them, since a path or an error's text does not carry marks.
+func (r Result) keeping(inputs ...value.Value) Result {
+	if !slices.ContainsFunc(inputs, func(v value.Value) bool { return value.Marks(v)&value.Secret != 0 }) {
+		return r
+	}
+	var secrets guard.Secrets
+	secrets.Add(inputs...)
+	r.Comment, r.Value = secrets.Mark(r.Comment), value.MapStrings(r.Value, secrets.Mark)
+	r.Changes = value.MapStrings(r.Changes, secrets.Mark).(value.Map)
+	return r
 }
 
 // Return is the result of a function that returns v.

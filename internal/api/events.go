@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 
 	"github.com/natron/natron/internal/history"
@@ -18,6 +19,11 @@ func (s *server) emit(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) store(w http.ResponseWriter, r *http.Request, parse func(body string) (reactor.Event, error)) error {
+	release, err := s.reserve(r)
+	if err != nil {
+		return err
+	}
+	defer release()
 	body, err := readBody(w, r)
 	if err != nil {
 		return err
@@ -31,6 +37,23 @@ func (s *server) store(w http.ResponseWriter, r *http.Request, parse func(body s
 		return statusError{http.StatusServiceUnavailable, err}
 	}
 	return reply(w, Created{id, true})
+}
+
+// reserve bounds the large bodies in memory at once. One of unknown length counts as the largest.
+func (s *server) reserve(r *http.Request) (release func(), err error) {
+	size := r.ContentLength
+	if size < 0 {
+		size = ingest.MaxBody
+	}
+	if size < smallBody || size > ingest.MaxBody {
+		return func() {}, nil
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), roomTimeout)
+	defer cancel()
+	if s.bodies.Acquire(ctx, size) != nil {
+		return nil, statusf(http.StatusServiceUnavailable, "too many large bodies are being read")
+	}
+	return func() { s.bodies.Release(size) }, nil
 }
 
 func (s *server) listEvents(w http.ResponseWriter, r *http.Request) error {

@@ -20,8 +20,11 @@ import (
 )
 
 const (
-	bodyTimeout     = 30 * time.Second
-	defaultPageSize = 100
+	bodyTimeout = 30 * time.Second
+	// Bodies from smallBody up share bodyRoom, and wait for it for roomTimeout.
+	smallBody, bodyRoom = 256 << 10, 8 * ingest.MaxBody
+	roomTimeout         = 5 * time.Second
+	defaultPageSize     = 100
 	// MaxPageSize is the most that one request lists.
 	MaxPageSize = 1000
 )

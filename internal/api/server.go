@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/natron/natron/internal/driver"
 )
 
@@ -37,14 +39,19 @@ const (
 
 type server struct {
 	Config
-	local bool
+	local  bool
+	bodies *semaphore.Weighted
 }
 
 // Network returns the handler for the HTTP listener, where callers need a token.
-func Network(config Config) http.Handler { return (&server{Config: config}).routes() }
+func Network(config Config) http.Handler {
+	return (&server{config, false, semaphore.NewWeighted(bodyRoom)}).routes()
+}
 
 // Local returns the handler for the Unix socket, which only the master's user can open.
-func Local(config Config) http.Handler { return (&server{config, true}).routes() }
+func Local(config Config) http.Handler {
+	return (&server{config, true, semaphore.NewWeighted(bodyRoom)}).routes()
+}
 
 type handler func(http.ResponseWriter, *http.Request) error
 

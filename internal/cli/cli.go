@@ -66,10 +66,14 @@ type app struct {
 }
 
 // Main runs a command line, whose first word is the program's name, and returns
-// the exit code. SIGINT or SIGTERM ends the command in good order, and a second
-// one ends the process.
+// the exit code. SIGINT, SIGTERM or SIGHUP ends the command in good order, and
+// a second one ends the process.
 func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 

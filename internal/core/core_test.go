@@ -58,7 +58,7 @@ func TestQueuedStepsAreNotInterrupted(t *testing.T) {
 		w.emit("go")
 	}
 	w.until(performing("a"))
-	assert.Equal(t, core.Load{Runs: 3, Queued: 2, Busy: 1}, w.partition.Load())
+	assert.EqualExportedValues(t, core.Load{Runs: 3, Queued: 2, Busy: 1}, w.partition.Load())
 	w.restart()
 	w.finish()
 	assert.Equal(t, statuses{failed, succeeded, succeeded}, w.statuses())

@@ -26,6 +26,7 @@ import (
 const (
 	maxRendering = 20_000
 	maxQueued    = 100_000
+	maxHeld      = 256 << 20
 )
 
 // Config is fixed for a partition's life.
@@ -54,6 +55,7 @@ type Partition struct {
 	attempts  map[work]int
 	rendering int // open matches, and runs without a plan
 	busy      int // started steps
+	held      int // bytes of the events of open matches, and of runs that have not begun
 
 	// What [Recovered] works out anew.
 	queue    []stepRef
@@ -142,13 +144,16 @@ type Load struct {
 	Rendering int // reactions and runs that await their templates
 	Queued    int // steps that await a worker
 	Busy      int // steps being performed
+	held      int
 }
 
 // Load returns how much work the partition holds.
-func (p *Partition) Load() Load { return Load{len(p.runs), p.rendering, len(p.queue), p.busy} }
+func (p *Partition) Load() Load { return Load{len(p.runs), p.rendering, len(p.queue), p.busy, p.held} }
 
 // Full reports that further events should wait in the log.
-func (l Load) Full() bool { return l.Rendering >= maxRendering || l.Queued >= maxQueued }
+func (l Load) Full() bool {
+	return l.Rendering >= maxRendering || l.Queued >= maxQueued || l.held >= maxHeld
+}
 
 // Open reports whether a run has begun and not ended.
 func (p *Partition) Open(run string) bool { return p.runs[run] != nil }

@@ -17,6 +17,7 @@ type trigger struct {
 	value  value.Map
 	closed []*Reacted
 	open   int
+	size   int
 }
 
 func (t *trigger) isOpen(match int) bool {
@@ -41,7 +42,8 @@ func (p *Partition) applyMatched(m *Matched) {
 		}
 	}
 	if t.open > 0 {
-		t.value = m.Event.Value()
+		t.value, t.size = m.Event.Value(), value.Size(m.Event.Data)
+		p.held += t.size
 		p.triggers[m.ID] = t
 		p.rendering += t.open
 	}
@@ -54,6 +56,7 @@ func (p *Partition) applyReacted(r *Reacted) {
 	delete(p.attempts, work{reaction: r.Reaction})
 	if t.open--; t.open == 0 {
 		delete(p.triggers, t.ID)
+		p.held -= t.size
 	}
 }
 
@@ -70,7 +73,7 @@ func (in Arrived) decide(d *decision) {
 		matches = stopAll(matches)
 	}
 	d.applyMatched(&Matched{in.Event.ID, in.At, matches, in.Event})
-	d.records = append(d.records, Record{Matched: &Matched{ID: in.Event.ID, At: in.At, Matches: matches}})
+	d.records = append(d.records, Record{Matched: &Matched{ID: in.Event.ID, At: in.At, Matches: withoutRequests(matches)}})
 	for i, m := range matches {
 		reaction := Reaction{in.Event.ID, i}
 		switch {
@@ -81,6 +84,17 @@ func (in Arrived) decide(d *decision) {
 			Rendered{Reaction: reaction, Requests: []orchestrate.Request{saltfmt.Orchestration(m.Orchestrate, m.Pillar)}}.decide(d)
 		}
 	}
+}
+
+// withoutRequests leaves out what the run that a match opens will hold anyway.
+func withoutRequests(matches []reactor.Match) []reactor.Match {
+	stored := slices.Clone(matches)
+	for i, m := range stored {
+		if m.File == "" {
+			stored[i].Orchestrate, stored[i].Pillar = nil, value.Map{}
+		}
+	}
+	return stored
 }
 
 func (d *decision) render(r Reaction, careful bool) {

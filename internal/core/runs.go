@@ -13,6 +13,7 @@ import (
 type run struct {
 	*Opened
 	event   value.Map
+	held    int // its share of the partition's, until a step starts
 	base    *Base
 	machine *orchestrate.Run // nil until the run is planned
 	records []Record         // from Planned on, for checkpoints
@@ -33,7 +34,8 @@ func (p *Partition) applyOpened(o *Opened) {
 		r.event = parent.event
 		parent.waits[o.Parent.Step].children[o.Parent.Slot].Run = o.Run
 	} else if t := p.triggers[o.Cause.Event]; t != nil {
-		r.event = trust(t.value, o.Trusted)
+		r.event, r.held = trust(t.value, o.Trusted), t.size
+		p.held += r.held
 	}
 	p.runs[o.Run] = r
 	p.rendering++
@@ -52,7 +54,7 @@ func (p *Partition) applyClosed(c *Closed) {
 	if r.machine == nil {
 		p.rendering--
 	}
-	p.busy -= len(r.started)
+	p.busy, p.held = p.busy-len(r.started), p.held-r.held
 	for step := range r.waits {
 		p.dropWait(r, step)
 	}

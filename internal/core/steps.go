@@ -48,7 +48,7 @@ func (p *Partition) track(r *run, record Record) (ended []*wait) {
 		switch held := slices.Index(r.started, e.Step); {
 		case held < 0 && state.Phase == orchestrate.PhaseStarted:
 			r.started = append(r.started, e.Step)
-			p.busy++
+			p.busy, p.held, r.held = p.busy+1, p.held-r.held, 0
 		case held >= 0 && state.Phase != orchestrate.PhaseStarted:
 			r.started = slices.Delete(r.started, held, held+1)
 			p.busy--

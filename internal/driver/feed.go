@@ -20,7 +20,10 @@ func (d *Driver) feed(ctx context.Context, cursor core.Position) error {
 		find := d.finder(ctx)
 		for i, record := range commit.Records {
 			if at := (core.Position{Seq: commit.Seq, Index: i}); record.Event != nil && cursor.Before(at) {
-				arrived = append(arrived, core.Arrived{At: at, Event: record.Event, Matches: d.config.Rules.Match(*record.Event, find)})
+				arrived = append(arrived, core.Arrived{At: at, Event: record.Event, Matches: d.match(record.Event, find)})
+			}
+			if ctx.Err() != nil {
+				return nil
 			}
 		}
 		if len(arrived) > 0 {
@@ -35,6 +38,17 @@ func (d *Driver) feed(ctx context.Context, cursor core.Position) error {
 		return nil
 	}
 	return fmt.Errorf("read events: %w", err)
+}
+
+func (d *Driver) match(event *reactor.Event, find reactor.Finder) (matches []reactor.Match) {
+	err := contain(func() error {
+		matches = d.config.Rules.Match(*event, find)
+		return nil
+	})
+	if err != nil {
+		return []reactor.Match{{Rule: "*", Outcome: reactor.Failed, Detail: err.Error()}}
+	}
+	return matches
 }
 
 // finder looks each name up once, however many events of one commit reach it.

@@ -13,8 +13,10 @@ import (
 const (
 	// At a stop, steps under way get this long to finish.
 	drainTime = 5 * time.Second
+	// The rest are cancelled, and get this long to end.
+	cancelTime = 3 * time.Second
 	// After that, the last commit and checkpoint get this long.
-	flushTime = 4 * time.Second
+	flushTime = 5 * time.Second
 	// While this many records wait for the disk, no further event is taken.
 	maxPending = 20_000
 )
@@ -97,8 +99,8 @@ func (l *loop) run(ctx context.Context) error {
 		return err
 	}
 	// Steps that are cut off stay started in the log, for the next start to deal with.
-	defer time.AfterFunc(flushTime, abandon).Stop()
 	stopWorkers()
+	defer time.AfterFunc(flushTime, abandon).Stop()
 	return l.finish()
 }
 

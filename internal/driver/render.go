@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/runners"
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/orchestrate"
@@ -40,7 +41,7 @@ func (d *Driver) render(ctx context.Context, e core.Render) core.Rendered {
 		}
 		return err
 	})
-	out.Emitted, out.Errors = sent.take(), messages(err)
+	out.Emitted, out.Errors = sent.take(), messages(err, e.Event, e.Match.Pillar, d.config.Opts)
 	return out
 }
 
@@ -87,7 +88,7 @@ func (d *Driver) compile(ctx context.Context, e core.Compile) core.Compiled {
 		out.Planned.Plan, err = call.Compile(ctx, orchestrate.CompileOptions{Mods: book.Mods, Exclude: book.Exclude})
 		return err
 	})
-	out.Emitted, out.Errors = sent.take(), messages(err)
+	out.Emitted, out.Errors = sent.take(), messages(err, e.Event, e.Request.Args, e.Request.Kwargs, out.Base.Pillar, d.config.Opts)
 	return out
 }
 
@@ -101,18 +102,20 @@ func contain(f func() error) (err error) {
 	return f()
 }
 
-// messages lists the errors that err joins.
-func messages(err error) []string {
+// messages lists the errors that err joins, with the secrets among the inputs masked.
+func messages(err error, inputs ...value.Value) []string {
 	if err == nil {
 		return nil
 	}
 	joined, ok := err.(interface{ Unwrap() []error })
 	if !ok {
-		return []string{err.Error()}
+		var secrets guard.Secrets
+		secrets.Add(inputs...)
+		return []string{secrets.Mask(err).Error()}
 	}
 	var all []string
 	for _, part := range joined.Unwrap() {
-		all = append(all, messages(part)...)
+		all = append(all, messages(part, inputs...)...)
 	}
 	return all
 }

@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/saltfmt"
@@ -35,15 +36,21 @@ func newWorkers(d *Driver, results chan<- core.Input) *workers {
 	return &workers{driver: d, results: results, lanes: map[string]*lane{}, aborter: map[core.Abort]context.CancelFunc{}}
 }
 
-// start returns a function that cancels all work and waits for it. The results of
-// cancelled work are dropped, and effects that come later are ignored.
+// start returns a function that cancels all work and waits a while for it. The
+// results of cancelled work are dropped, and effects that come later are ignored.
 func (w *workers) start(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	w.ctx = ctx
-	return func() {
+	return sync.OnceFunc(func() {
 		cancel()
-		w.wg.Wait()
-	}
+		ended := make(chan struct{})
+		go func() { w.wg.Wait(); close(ended) }()
+		select {
+		case <-ended:
+		case <-time.After(cancelTime):
+			w.driver.config.Logger.Warn("stopping without a step that ignores its cancellation")
+		}
+	})
 }
 
 func (w *workers) do(effect core.Effect) {

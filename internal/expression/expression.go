@@ -27,14 +27,15 @@ type Expr struct {
 	source  string
 	program *vm.Program
 	paths   []Path // the program knows paths[i] as "$i"
-	bare    bool   // the expression is paths[0] and nothing else
+	meter   *meter
+	bare    bool // the expression is paths[0] and nothing else
 }
 
 // Compile compiles source, in which the variables are those named by roots.
 func Compile(source string, roots ...string) (*Expr, error) {
 	source = strings.TrimSpace(source)
-	lifted := &lifter{roots: roots}
-	program, err := expr.Compile(source, expr.Patch(lifted), expr.DisableBuiltin("now"))
+	lifted, metered := &lifter{roots: roots}, &meter{}
+	program, err := expr.Compile(source, expr.Patch(lifted), expr.Patch(metered), expr.DisableBuiltin("now"))
 	if err == nil {
 		err = lifted.unknownName()
 	}
@@ -42,7 +43,7 @@ func Compile(source string, roots ...string) (*Expr, error) {
 		return nil, explain(source, err)
 	}
 	_, bare := program.Node().(*ast.IdentifierNode)
-	return &Expr{source, program, lifted.paths, bare && len(lifted.paths) == 1}, nil
+	return &Expr{source, program, lifted.paths, metered, bare && len(lifted.paths) == 1}, nil
 }
 
 // Paths lists the fixed paths that the expression reads.
@@ -55,12 +56,15 @@ func (e *Expr) Eval(vars value.Map) (value.Value, error) {
 		v, _ := e.paths[0].Lookup(vars)
 		return v, nil
 	}
-	env := make(map[string]any, len(e.paths))
+	env, values := make(map[string]any, len(e.paths)+1), make([]value.Value, len(e.paths))
 	var marks value.Mark
 	for i, path := range e.paths {
-		v, _ := path.Lookup(vars)
-		env[variable(i)] = value.Native(v)
-		marks |= value.Marks(v) & (value.Outside | value.Secret)
+		values[i], _ = path.Lookup(vars)
+		env[variable(i)] = value.Native(values[i])
+		marks |= value.Marks(values[i]) & (value.Outside | value.Secret)
+	}
+	if len(e.meter.reach) > 0 {
+		env[chargeName] = e.meter.charger(values)
 	}
 	out, err := expr.Run(e.program, env)
 	if err != nil && marks&value.Secret != 0 {

@@ -118,3 +118,25 @@ func TestOutsideTextIsNeverEvaluated(t *testing.T) {
 	_, err := expand(t, value.Concat(value.Str("$[[ "), value.MarkedStr("1 + 1", value.Outside), value.Str(" ]]")))
 	require.ErrorContains(t, err, "printed into a $[[ ]] expression")
 }
+
+func TestLoopsOverLargeDataHitALimit(t *testing.T) {
+	numbers := make([]value.Value, 50_000)
+	for i := range numbers {
+		numbers[i] = value.Int(i)
+	}
+	big := value.NewMap(value.F("data", value.NewMap(value.F("a", value.NewList(numbers...)))))
+	for source, want := range map[string]string{
+		`any(data.a, -1 - # in data.a)`:            "loops over too much data",
+		`let b = data.a; any(data.a, -1 - # in b)`: "loops over too much data",
+		`any(data.a, any(data.a, # < 0))`:          "loops over too much data",
+		`any(data.a, # == 49999)`:                  "",
+	} {
+		e, err := expression.Compile(source, "data")
+		require.NoError(t, err)
+		if holds, err := e.Holds(big); want == "" {
+			assert.True(t, holds, err)
+		} else {
+			assert.ErrorContains(t, err, want, source)
+		}
+	}
+}

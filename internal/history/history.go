@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/journal"
@@ -35,6 +36,7 @@ var ErrNotFound = errors.New("not found")
 // acknowledged before the question.
 type History struct {
 	log   *journal.Log
+	path  string
 	db    *bbolt.DB
 	codec *pack.Codec
 	hub   hub
@@ -64,40 +66,52 @@ type state struct {
 // to another log. Nothing is answered until [History.Run] runs.
 func Open(log *journal.Log, path string, logger *slog.Logger) (*History, error) {
 	h := &History{
-		log: log, codec: &pack.Codec{},
+		log: log, path: path, codec: &pack.Codec{},
 		runs: newTable[Summary]("runs"), events: newTable[eventEntry]("events"), jobs: newTable[jobEntry]("jobs"),
 	}
-	err := h.open(path)
-	if err != nil {
+	err := h.open()
+	if err != nil && !errors.Is(err, ErrLogShortened) && !errors.Is(err, bolterrors.ErrTimeout) {
 		logger.Warn("rebuilding the history index from the log", "file", path, "cause", err)
-		if err = os.Remove(path); err == nil {
-			err = h.open(path)
+		if err = os.RemoveAll(path); err == nil {
+			err = h.open()
 		}
 	}
 	if err != nil {
-		return nil, fmt.Errorf("open the history index: %w", err)
+		return nil, fmt.Errorf("open the history index %s: %w", path, err)
 	}
 	return h, nil
 }
 
-func (h *History) open(path string) (err error) {
-	h.db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+func (h *History) open() error {
+	err := guarded(h.path, func() (err error) {
+		h.db, err = bbolt.Open(h.path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	identity := layout + " " + h.log.Identity()
 	h.state = state{Identity: identity}
-	err = h.db.View(func(tx *bbolt.Tx) error {
-		if meta := tx.Bucket([]byte("meta")); meta != nil {
-			return h.codec.Unmarshal(meta.Get([]byte("state")), &h.state)
-		}
-		return nil
-	})
-	if err == nil && (h.state.Identity != identity || h.state.Seq > h.log.Head()) {
+	switch err = h.view(h.readState); {
+	case err != nil:
+	case h.state.Identity != identity:
 		err = errors.New("it was made from another log, or by another release")
+	case h.state.Seq > h.log.Head():
+		// Going on would forget acknowledged events, and could repeat finished steps.
+		err = fmt.Errorf("%w: it had %d commits, and now has %d. Restore the data from a backup, or delete the index to go on with what is left",
+			ErrLogShortened, h.state.Seq, h.log.Head())
+	default:
+		return nil
 	}
-	if err != nil {
-		return errors.Join(err, h.db.Close())
+	return errors.Join(err, h.db.Close())
+}
+
+func (h *History) readState(tx *bbolt.Tx) error {
+	if info, err := os.Stat(h.path); err != nil || info.Size() < tx.Size() {
+		return errors.Join(errors.New("it is cut short"), err)
+	}
+	if meta := tx.Bucket([]byte("meta")); meta != nil {
+		return h.codec.Unmarshal(meta.Get([]byte("state")), &h.state)
 	}
 	return nil
 }
@@ -126,7 +140,7 @@ func (h *History) flush() error {
 	}
 	h.flushing.Stop()
 	h.flushing = nil
-	h.broken = h.db.Update(func(tx *bbolt.Tx) error {
+	h.broken = h.update(func(tx *bbolt.Tx) error {
 		meta, err := tx.CreateBucketIfNotExists([]byte("meta"))
 		if err != nil {
 			return err

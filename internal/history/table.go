@@ -24,7 +24,7 @@ func (t *table[T]) find(h *History, id string) (*T, error) {
 		return entry, nil
 	}
 	entry := new(T)
-	return entry, h.db.View(func(tx *bbolt.Tx) error {
+	return entry, h.view(func(tx *bbolt.Tx) error {
 		if b := tx.Bucket(t.bucket); b != nil {
 			if data := b.Get([]byte(id)); data != nil {
 				return h.codec.Unmarshal(data, entry)
@@ -70,7 +70,7 @@ func (t *table[T]) write(tx *bbolt.Tx, codec *pack.Codec) error {
 // scan gives take the written entries with ids from low up to but not including
 // high, the newest first, for as long as it returns true. An empty high is no bound.
 func (t *table[T]) scan(h *History, low, high string, take func(id string, entry *T) bool) error {
-	return h.db.View(func(tx *bbolt.Tx) error {
+	return h.view(func(tx *bbolt.Tx) error {
 		b := tx.Bucket(t.bucket)
 		if b == nil {
 			return nil

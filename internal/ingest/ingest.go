@@ -17,6 +17,8 @@ const (
 	MaxBody = 25 << 20
 	// MaxDepth is how deeply an event's data may nest.
 	MaxDepth = 100
+	// MaxValues is how many values it may have. Small ones cost far more in memory than as text.
+	MaxValues = 500_000
 )
 
 // Sink takes events.
@@ -47,14 +49,37 @@ func Envelope(text, source string) (reactor.Event, error) {
 }
 
 func parseJSON(text string) (value.Value, error) {
+	if len(text) > MaxValues && countValues(text) > MaxValues {
+		return nil, fmt.Errorf("the JSON is refused: it has more than %d values", MaxValues)
+	}
 	v, err := value.ParseJSON(text, 0)
+	return checked("JSON", v, err)
+}
+
+func checked(format string, v value.Value, err error) (value.Value, error) {
 	if err == nil && deeperThan(v, MaxDepth) {
 		err = fmt.Errorf("lists and maps nest more than %d deep", MaxDepth)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the JSON is refused: %w", err)
+		return nil, fmt.Errorf("the %s is refused: %w", format, err)
 	}
 	return v, nil
+}
+
+// countValues counts the items of JSON's lists and maps without making them.
+func countValues(text string) (n int) {
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case c == '\\':
+			i++
+		case !quoted && (c == ',' || c == '[' || c == '{'):
+			n++
+		}
+	}
+	return n
 }
 
 func deeperThan(v value.Value, depth int) bool {

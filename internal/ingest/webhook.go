@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/saltyaml"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -29,26 +30,31 @@ func Webhook(r *http.Request, path, body string) (reactor.Event, error) {
 		return reactor.Event{}, err
 	}
 	return reactor.Event{Tag: tag, Source: "webhook", Data: value.NewMap(
-		value.F("post", post), value.F("get", query), value.F("headers", headers(r)), value.F("body", value.Str(body)),
+		value.F("post", post), value.F("get", guarding(query)), value.F("headers", guarding(headers(r))), value.F("body", value.Str(body)),
 	)}, nil
 }
 
-// parseBody reads JSON and forms. Any other body is left to the template, in data.body.
+// parseBody reads JSON, YAML and forms. Any other body is left to the template, in data.body.
 func parseBody(contentType, body string) (value.Value, error) {
 	media, _, _ := mime.ParseMediaType(contentType) // a damaged parameter still gives the type
+	start := strings.TrimLeft(body, " \t\r\n\ufeff")
 	switch {
-	case strings.Trim(body, " \t\r\n\ufeff") == "":
+	case start == "":
 		return value.Map{}, nil
 	case media == "application/json" || strings.HasSuffix(media, "+json"):
 		return parseJSON(body)
+	case strings.HasSuffix(media, "yaml"):
+		v, err := saltyaml.Load(value.Str(body))
+		return checked("YAML", v, err)
 	}
-	// `curl -d` calls JSON a form, and many senders call it text.
-	if start := strings.TrimLeft(body, " \t\r\n\ufeff"); start[0] == '{' || start[0] == '[' {
-		if v, err := parseJSON(body); err == nil || media == "application/x-www-form-urlencoded" {
+	// `curl -d` calls whatever it sends a form, and many senders call JSON text.
+	isForm := media == "application/x-www-form-urlencoded"
+	if start[0] == '{' || start[0] == '[' {
+		if v, err := parseJSON(body); err == nil || isForm && start[0] == '{' {
 			return v, err
 		}
 	}
-	if media != "application/x-www-form-urlencoded" {
+	if !isForm || !strings.Contains(body, "=") {
 		return value.Map{}, nil
 	}
 	form, err := parseForm(strings.TrimRight(body, "\r\n"))
@@ -56,6 +62,23 @@ func parseBody(contentType, body string) (value.Value, error) {
 		return nil, fmt.Errorf("the form is refused: %w", err)
 	}
 	return form, nil
+}
+
+// guarding marks the fields whose names suggest a password. Rules can still compare
+// them, but they are sealed when stored and masked when shown.
+func guarding(fields value.Map) value.Map {
+	var b value.MapBuilder
+	b.Grow(fields.Len())
+	for name, v := range fields.All() {
+		lower := strings.ToLower(name.(value.String).Text())
+		for _, sign := range [...]string{"token", "secret", "passw", "api-key", "api_key", "apikey"} {
+			if strings.Contains(lower, sign) {
+				v = value.Marked(v, value.Secret)
+			}
+		}
+		b.Put(name, v)
+	}
+	return b.Map()
 }
 
 // parseForm gives a string for a name that comes once, and a list for one that repeats.

@@ -21,6 +21,7 @@ func hook(contentType, body string) (reactor.Event, error) {
 	r.Header.Set("Content-Type", contentType)
 	r.Header.Set("Authorization", "Bearer hunter2")
 	r.Header.Set("Cookie", "hunter2")
+	r.Header.Set("X-Gitlab-Token", "hunter2")
 	return ingest.Webhook(r, "a/b", body)
 }
 
@@ -29,7 +30,7 @@ func TestAWebhookHasSaltsShapeWithoutItsCredentials(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "salt/netapi/hook/a/b", event.Tag)
 	assert.JSONEq(t, `{"post": {"a": 1}, "get": {"x": ["1", "2"], "y": "é"}, "body": "{\"a\":1}",
-		"headers": {"Content-Type": "application/json", "Host": "example.com", "Remote-Addr": "192.0.2.1"}}`, event.Data.String())
+		"headers": {"Content-Type": "application/json", "X-Gitlab-Token": "********", "Host": "example.com", "Remote-Addr": "192.0.2.1"}}`, event.Data.String())
 }
 
 func TestBodies(t *testing.T) {
@@ -43,6 +44,8 @@ func TestBodies(t *testing.T) {
 		{form, `{"sent by": "curl -d"}`, `{"sent by":"curl -d"}`},
 		{"", `{"a": 1}`, `{"a":1}`},
 		{"text/plain", "[warn] disk", "{}"},
+		{form, "disk 95% full", "{}"},
+		{"application/x-yaml", "a: [1, b]\r\n", `{"a":[1,"b"]}`},
 	} {
 		event, err := hook(c.contentType, c.body)
 		require.NoError(t, err, c)
@@ -56,6 +59,8 @@ func TestBadBodiesSayWhy(t *testing.T) {
 		{"application/json", `{"a":`, "line 1, column 6"},
 		{"application/json", strings.Repeat("[", 150) + strings.Repeat("]", 150), "more than 100 deep"},
 		{form, `{"a": nope}`, "the JSON is refused"},
+		{"application/json", "[" + strings.Repeat("0,", ingest.MaxValues) + "0]", "more than 500000 values"},
+		{"application/yaml", "a: [", "the YAML is refused"},
 		{form, "a=%zz", "the form is refused"},
 	} {
 		_, err := hook(c.contentType, c.body)

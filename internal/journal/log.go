@@ -14,6 +14,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -123,6 +124,13 @@ func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) 
 			return err
 		}
 		commit, err := l.Read(ctx, seq)
+		for transient(err) && ctx.Err() == nil {
+			select {
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+			}
+			commit, err = l.Read(ctx, seq)
+		}
 		if err == nil {
 			err = take(commit)
 		}
@@ -130,6 +138,15 @@ func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) 
 			return err
 		}
 	}
+}
+
+// transient reports whether an error is one that a NATS server gives while it is away.
+func transient(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return refusal.Code == http.StatusServiceUnavailable
+	}
+	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
+		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded)
 }
 
 func (l *Log) decode(ctx context.Context, msg *jetstream.RawStreamMsg) (Commit, error) {

@@ -17,7 +17,7 @@ type Engine interface {
 }
 
 type crossArgs struct {
-	Name value.String `arg:"name|fun,required" help:"the function"`
+	Name value.String `arg:"name,required" help:"the function"`
 	Args value.List   `arg:"*" help:"its positional arguments"`
 	Keys value.Map    `arg:"**" help:"its named arguments; or arg and kwarg"`
 }

@@ -3,6 +3,7 @@ package runners
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/natron/natron/internal/coerce"
@@ -55,6 +56,9 @@ func runOrchestrate(_ context.Context, call *orchestrate.Call, a orchestrateArgs
 func names(texts []value.String) (value.List, error) {
 	var all []string
 	for _, text := range texts {
+		if text.Marks()&value.Secret != 0 {
+			return value.List{}, fmt.Errorf("the name %s holds a secret, and the names of runbooks are shown", text)
+		}
 		if _, err := guard.Path(text); err != nil {
 			return value.List{}, err
 		}
