@@ -38,7 +38,7 @@ func CompileShared(pattern string, flags Flags) (Shared, error) {
 }
 
 // Use calls f with the pattern, and stops it with [ErrLimit] after that many
-// steps. Some ten million take a second.
+// steps. About 25 million take a second.
 func (s Shared) Use(steps int, f func(*Regexp) error) (err error) {
 	defer catch(&err)
 	re := *s.re

@@ -99,8 +99,8 @@ type Piece struct {
 	group int // -1 for text
 }
 
-// IsGroup reports whether the piece comes from the text and not from the replacement.
-func (p Piece) IsGroup() bool { return p.group >= 0 }
+// Literal returns the piece's text, unless it is a group.
+func (p Piece) Literal() (string, bool) { return p.text, p.group < 0 }
 
 // Expand returns what the piece stands for in a match of text.
 func (p Piece) Expand(text string, match []int) string {

@@ -4,22 +4,18 @@
 package pyre
 
 import (
-	"errors"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/dlclark/regexp2"
-	"github.com/dlclark/regexp2/syntax"
-
+	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/value"
 )
 
-// patience bounds a search or a whole replacement, as matching may backtrack.
-const patience = 5 * time.Second
-
-var errSlow = fmt.Errorf("the pattern took more than %s to match", patience)
+// maxSteps bounds a search or a whole replacement to some seconds, as matching may backtrack.
+const maxSteps = 100_000_000
 
 // Flags are those of re, with its numbers.
 type Flags int
@@ -57,10 +53,10 @@ func ParseFlags(names []string) (Flags, error) {
 	return flags, nil
 }
 
-func (f Flags) options() regexp2.RegexOptions {
-	options := regexp2.RegexOptions(regexp2.RE2) // for ASCII classes and lenient escapes
-	for flag, option := range map[Flags]regexp2.RegexOptions{
-		IgnoreCase: regexp2.IgnoreCase, Multiline: regexp2.Multiline, DotAll: regexp2.Singleline, Verbose: regexp2.IgnorePatternWhitespace,
+func (f Flags) options() regex.Flags {
+	options := regex.Bytes
+	for flag, option := range map[Flags]regex.Flags{
+		IgnoreCase: regex.IgnoreCase, Multiline: regex.Multiline, DotAll: regex.DotAll, Verbose: regex.Verbose,
 	} {
 		if f&flag != 0 {
 			options |= option
@@ -70,11 +66,7 @@ func (f Flags) options() regexp2.RegexOptions {
 }
 
 // Pattern is a compiled pattern.
-type Pattern struct {
-	re     *regexp2.Regexp
-	groups int
-	names  map[string]int
-}
+type Pattern struct{ shared regex.Shared }
 
 // Compile prepares a pattern. A dot in outside text is a dot, and any other
 // operator in it is refused unless it is escaped.
@@ -83,73 +75,45 @@ func Compile(pattern value.String, flags Flags) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := translator{rest: text, verbose: flags&Verbose != 0, names: map[string]int{}}
-	re, err := regexp2.Compile(t.translate(), flags.options())
-	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		err = fmt.Errorf(string(fault.Code), fault.Args...) // without the translated pattern
-	}
+	shared, err := regex.CompileShared(text, flags.options())
 	if err != nil {
 		return nil, fmt.Errorf("pattern `%s`: %w", pattern, err)
 	}
-	re.MatchTimeout = patience
-	return &Pattern{re, t.groups, t.names}, nil
+	return &Pattern{shared}, nil
+}
+
+var escapedMark = regexp.MustCompile(`^\\[^0-9A-Za-z]`)
+
+// disarm spells each byte of outside text as an escape, which is literal wherever it stands.
+func disarm(pattern value.String) (string, error) {
+	var b strings.Builder
+	for text, m := range pattern.Stretches() {
+		if m&value.Outside == 0 {
+			b.WriteString(text)
+			continue
+		}
+		for i := 0; i < len(text); i++ {
+			if escapedMark.MatchString(text[i:]) {
+				i++
+			} else if strings.IndexByte(`\^$*+?()[]{}|`, text[i]) >= 0 {
+				return "", guard.Refuse(pattern, "would bring an operator into a regular expression, unless `| regex_escape` made it literal")
+			}
+			fmt.Fprintf(&b, `\x%02x`, text[i])
+		}
+	}
+	return b.String(), nil
 }
 
 // Search reports whether the pattern matches anywhere in text.
-func (p *Pattern) Search(text string) (bool, error) {
-	m, err := p.first(text)
-	return m != nil, err
-}
+func (p *Pattern) Search(text string) (bool, error) { return p.finds((*regex.Regexp).Search, text) }
 
 // Match reports whether the pattern matches at the start of text.
-func (p *Pattern) Match(text string) (bool, error) {
-	m, err := p.first(text)
-	return m != nil && m.Index == 0, err
-}
+func (p *Pattern) Match(text string) (bool, error) { return p.finds((*regex.Regexp).Match, text) }
 
-func (p *Pattern) first(text string) (*regexp2.Match, error) {
-	runes := make([]rune, len(text))
-	for i := range len(text) {
-		runes[i] = widen(text[i])
-	}
-	m, err := p.re.FindRunesMatch(runes)
-	if err != nil {
-		return nil, errSlow // regexp2's own error quotes all of the text
-	}
-	return m, nil
-}
-
-// widen makes one rune of each byte, so that positions are offsets and any
-// encoding survives. Bytes beyond ASCII become runes without case or class.
-func widen(b byte) rune {
-	if b < 0x80 {
-		return rune(b)
-	}
-	return 0xE000 + rune(b)
-}
-
-// Replace replaces the first count matches, or all if count is 0, and returns how many it did.
-func (p *Pattern) Replace(text string, with Replacement, count, maxSize int) (result value.String, n int, err error) {
-	m, err := p.first(text)
-	if err != nil {
-		return result, 0, err
-	}
-	var b value.StringBuilder
-	done, deadline := 0, time.Now().Add(patience)
-	for m != nil {
-		b.AddText(text[done:m.Index], 0)
-		with.expand(&b, text, m)
-		if b.Len() > maxSize {
-			return result, 0, fmt.Errorf("the result would be larger than %d MiB", maxSize>>20)
-		}
-		done = m.Index + m.Length
-		if n++; n == count {
-			break
-		}
-		if m, err = p.re.FindNextMatch(m); err != nil || time.Now().After(deadline) {
-			return result, 0, errSlow
-		}
-	}
-	b.AddText(text[done:], 0)
-	return b.Build(), n, nil
+func (p *Pattern) finds(find func(*regex.Regexp, string) []int, text string) (found bool, err error) {
+	err = p.shared.Use(maxSteps, func(re *regex.Regexp) error {
+		found = find(re, text) != nil
+		return nil
+	})
+	return found, err
 }

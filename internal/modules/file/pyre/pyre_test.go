@@ -50,7 +50,7 @@ func TestReplace(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for _, c := range []struct{ pattern, repl, want string }{
-		{`(a`, ``, "missing closing )"},
+		{`(a`, ``, "a ( has no )"},
 		{`(a)`, `\2`, `\2`},
 		{`a`, `\g<name>`, `\g<name>`},
 		{`a`, `C:\dir`, "backslash_literal"},

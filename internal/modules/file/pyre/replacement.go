@@ -2,79 +2,79 @@ package pyre
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
 
-	"github.com/dlclark/regexp2"
-
+	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/value"
 )
 
 // Replacement is what takes the place of each match.
 type Replacement []piece
 
-// piece is literal text, or a group if that is not negative.
+// piece is literal text, or a group of the match.
 type piece struct {
 	text  value.String
-	group int
+	group *regex.Piece
 }
 
 // Literal returns a replacement in which a backslash means nothing.
-func Literal(text value.String) Replacement { return Replacement{{text, -1}} }
-
-// token matches plain text, an octal escape, a group by number, a group by name,
-// or another escape.
-var token = regexp.MustCompile(`(?s)[^\\]+|\\(?:(0[0-7]{0,2}|[1-3][0-7]{2})|([1-9]\d?)|g<(\w+)>|(.?))`)
+func Literal(text value.String) Replacement { return Replacement{{text: text}} }
 
 // Template reads a replacement with Python's escapes: \1, \g<name>, \n and so on.
-func (p *Pattern) Template(repl value.String) (Replacement, error) {
-	var r Replacement
-	for text, mark := range repl.Stretches() {
-		if mark&value.Outside != 0 {
-			r = append(r, piece{value.MarkedStr(text, mark), -1})
-			continue
-		}
-		for _, m := range token.FindAllStringSubmatch(text, -1) {
-			literal, group, ok := p.read(m)
-			if !ok {
-				return nil, fmt.Errorf("repl: `%s` is neither an escape nor a group of the pattern; to keep backslashes, set backslash_literal", value.MarkedStr(m[0], mark))
+func (p *Pattern) Template(repl value.String) (r Replacement, err error) {
+	err = p.shared.Use(maxSteps, func(re *regex.Regexp) error {
+		for text, mark := range repl.Stretches() {
+			if mark&value.Outside != 0 {
+				r = append(r, piece{text: value.MarkedStr(text, mark)})
+				continue
 			}
-			r = append(r, piece{value.MarkedStr(literal, mark), group})
+			parts, err := re.ParseReplacement(text)
+			if err != nil {
+				return fmt.Errorf("repl `%.200s`: %w; to keep backslashes, set backslash_literal", repl, err)
+			}
+			for _, part := range parts {
+				if literal, ok := part.Literal(); ok {
+					r = append(r, piece{text: value.MarkedStr(literal, mark)})
+				} else {
+					r = append(r, piece{group: &part})
+				}
+			}
 		}
-	}
-	return r, nil
+		return nil
+	})
+	return r, err
 }
 
-func (p *Pattern) read(m []string) (literal string, group int, ok bool) {
-	octal, name, other := m[1], m[2]+m[3], m[4]
-	switch {
-	case m[0][0] != '\\':
-		return m[0], -1, true
-	case octal != "":
-		b, _ := strconv.ParseUint(octal, 8, 8)
-		return string([]byte{byte(b)}), -1, true
-	case name != "":
-		if n, err := strconv.Atoi(name); err == nil {
-			return "", n, n <= p.groups
+// Replace replaces the first count matches, or all if count is 0, and returns how many it did.
+func (p *Pattern) Replace(text string, with Replacement, count, maxSize int) (result value.String, n int, err error) {
+	var b value.StringBuilder
+	done := 0
+	err = p.shared.Use(maxSteps, func(re *regex.Regexp) error {
+		for match := range re.All(text) {
+			b.AddText(text[done:match[0]], 0)
+			with.expand(&b, text, match)
+			if b.Len() > maxSize {
+				return fmt.Errorf("the result would be larger than %d MiB", maxSize>>20)
+			}
+			done = match[1]
+			if n++; n == count {
+				break
+			}
 		}
-		group, ok = p.names[name]
-		return "", group, ok
-	case other == "":
-		return "", -1, false
+		return nil
+	})
+	if err != nil {
+		return result, 0, err
 	}
-	if i := strings.Index(`abfnrtv\`, other); i >= 0 {
-		return "\a\b\f\n\r\t\v\\"[i : i+1], -1, true
-	}
-	return m[0], -1, escapedMark.MatchString(m[0])
+	b.AddText(text[done:], 0)
+	return b.Build(), n, nil
 }
 
-func (r Replacement) expand(b *value.StringBuilder, text string, m *regexp2.Match) {
+func (r Replacement) expand(b *value.StringBuilder, text string, match []int) {
 	for _, piece := range r {
-		if piece.group < 0 {
+		if piece.group == nil {
 			b.Add(piece.text)
-		} else if g := m.GroupByNumber(piece.group); g != nil {
-			b.AddText(text[g.Index:g.Index+g.Length], 0)
+		} else {
+			b.AddText(piece.group.Expand(text, match), 0)
 		}
 	}
 }
