@@ -33,6 +33,7 @@ func TestErrorsSayWhereAndWhy(t *testing.T) {
 		"{{ 'port ' +\n80 }}":                  `main.sls:1: cannot apply + to a string and an integer`,
 		"{{ salt['pilar.get']('a') }}":         `main.sls:1: unknown function "pilar.get"; closest is "pillar.get"`,
 		"{{ salt.pillar.gte('a') }}":           `main.sls:1: unknown function "pillar.gte"; closest is "pillar.get"`,
+		"{{ salt.test.assertion() }}":          `main.sls:1: test.assertion: it is false`,
 		"\n{{ salt.test.exception() }}":        `main.sls:2: test.exception: it broke`,
 		"\n{{ salt.test.panic() }}":            `main.sls:2: internal error: a bug`,
 		"{{ raise('bad key ' ~ key) }}":        `main.sls:1: bad key ********`,

@@ -24,7 +24,7 @@ import (
 type functions struct{}
 
 func (functions) Names() []string {
-	return []string{"defaults.merge", "match.compound", "pillar.get", "test.arg", "test.exception", "test.panic"}
+	return []string{"defaults.merge", "match.compound", "pillar.get", "test.arg", "test.assertion", "test.exception", "test.panic"}
 }
 
 func (f functions) Has(name string) bool { return slices.Contains(f.Names(), name) }
@@ -42,6 +42,8 @@ func (functions) Call(_ context.Context, name string, args value.List, kwargs va
 		return args.Append(kwargs.Get("default"), nil).At(1), nil
 	case "test.exception":
 		return nil, errors.New("it broke")
+	case "test.assertion":
+		return nil, errors.New("test.assertion: it is false")
 	case "test.panic":
 		panic("a bug")
 	}

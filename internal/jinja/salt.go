@@ -79,6 +79,9 @@ func (s salt) Call(c *py.Call) py.Value {
 	c.Poll()
 	result, err := s.r.scope.Salt.Call(c.Context, s.name, value.NewList(args...), kwargs.Map())
 	if err != nil {
+		if strings.HasPrefix(err.Error(), s.name+": ") {
+			py.Failf("%w", err)
+		}
 		c.Failf("%w", err)
 	}
 	if text, ok := result.(value.String); ok {

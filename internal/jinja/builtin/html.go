@@ -17,7 +17,7 @@ var (
 	nonSpace = regexp.MustCompile(`\S+`)
 	opening  = regexp.MustCompile(`^(?:\(|&lt;)*`)
 	closing  = regexp.MustCompile(`(?:[).,]|&gt;)*$`)
-	webLink  = regexp.MustCompile(`(?i)^(?:(?:https?://|www\.)(?:[\w%-]+\.)*[a-z]{2,63}|(?:[\w%-]{2,63}\.)+(?:com|net|int|edu|gov|org|info|mil)|` +
+	webLink  = regexp.MustCompile(`(?i)^(?:(?:https?://|www\.)(?:[\w%-]+\.)*[a-z]{2,}|(?:[\w%-]{2,}\.)+(?:com|net|int|edu|gov|org|info|mil)|` +
 		`https?://(?:\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:]+\]))(?::\d{1,5})?(?:[/?#]\S*)?$`)
 	mailLink = regexp.MustCompile(`^(?:mailto:)?([^\s:@]+@\w[\w.-]*\.\w+)$`)
 )
