@@ -55,7 +55,7 @@ func newHost(s *config.Minion, l *link.Link, logger *slog.Logger) (*host, error)
 func (h *host) equip(processes *proc.Runner, jobs saltutil.Jobs) {
 	s := h.settings
 	files := fileserver.NewClient(h.link.Client(), s.CacheDir())
-	h.Files, h.Now, h.Renderer = files, time.Now, renderers.New(renderers.Options{Default: s.Renderer})
+	h.Files, h.Now, h.Renderer = files, time.Now, renderers.New(s.RenderOptions())
 	h.Functions = orchestrate.NewRegistry(slices.Concat(
 		builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: h.logger, Grains: h.grains, Pillar: h.pillar.other}),
 		saltutil.Functions(saltutil.Deps{Jobs: jobs, RefreshPillar: h.pillar.refresh, RefreshGrains: h.grains.Refresh, CacheDir: s.CacheDir(), Logger: h.logger}),
