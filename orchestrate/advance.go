@@ -83,6 +83,13 @@ func (r *Run) answer(in Input) (Effect, bool) {
 // decide starts or skips a step whose requisites have finished.
 func (r *Run) decide(i int) Effect {
 	step := &r.plan.Steps[i]
+	if step.kept() {
+		kind := Finished
+		if step.Mode == ModeProbe {
+			kind = Noted
+		}
+		return Effect{Kind: kind, Step: i, Result: step.Prior}
+	}
 	if step.Mode == ModeListener && len(step.Requisites) > 0 && len(r.changesBehind(step)) == 0 {
 		return Effect{Kind: Noted, Step: i, Result: &Result{}}
 	}

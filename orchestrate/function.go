@@ -3,6 +3,7 @@ package orchestrate
 import (
 	"context"
 	"reflect"
+	"time"
 
 	"github.com/natron/natron/value"
 )
@@ -108,6 +109,12 @@ type Call struct {
 	Wake *Wake
 	// Changed lists the steps that this one watches and that have changed, each as "family: id".
 	Changed []string
+	// Prior is the step's failed result in an earlier attempt, if the run is being retried.
+	Prior *Result
+	// Since is when the step's requisites began, or else the step before it.
+	Since time.Time
 	// Emit sends an event on the run's behalf. It is nil where there is no bus.
 	Emit func(ctx context.Context, tag string, data value.Map) error
+
+	steps value.Map
 }

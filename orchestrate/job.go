@@ -21,6 +21,10 @@ type Job struct {
 	// is at work on it. Zero leaves it to the master's minion_grace.
 	Timeout time.Duration `pack:"timeout"`
 
+	// Restart, if set, says that the job restarts its minions: one that comes back
+	// within this time has succeeded, though it never returned.
+	Restart time.Duration `pack:"restart"`
+
 	// Batch, if set, is how many minions work at once. When one has answered, the
 	// next starts after BatchWait.
 	Batch     int           `pack:"batch"`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/value"
@@ -26,6 +27,8 @@ type Task struct {
 	Changed []string
 
 	retries int
+	steps   value.Map
+	since   time.Time
 	// foregone, if set, is the result, and all that is left to do is to announce it.
 	foregone *Result
 }
@@ -34,6 +37,7 @@ type Task struct {
 func (r *Run) Task(step int) Task {
 	s := &r.plan.Steps[step]
 	t := Task{Context: r.context, Step: *s, Mode: s.Mode, Wake: r.steps[step].wake, Changed: r.changesBehind(s), retries: r.steps[step].retries}
+	t.steps, t.since = r.outputs(s), r.lookBack(step)
 	t.Context.Env, t.Context.Test = cmp.Or(s.Env, r.context.Env), r.dry(s)
 	if t.Mode == ModeNormal && len(t.Changed) > 0 {
 		t.Mode = ModeWatch
@@ -56,7 +60,7 @@ func (h *Host) Repeatable(t Task) bool {
 	return harmless(t.Step.Fun) && (t.Mode != ModeWatch || harmless(t.Step.family()+modWatch))
 }
 
-// Perform does a task: its unless, onlyif and creates, its function, mod_watch,
+// Perform does a task: its when, unless, onlyif and creates, its function, mod_watch,
 // check_cmd and fire_event. Whatever goes wrong, a panic included, is a failed
 // result. emit may be nil where there is no bus.
 func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Context, tag string, data value.Map) error) (result Result) {
@@ -67,6 +71,7 @@ func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Contex
 		result = result.keeping(t.Step.Args, t.Step.Kwargs, t.Step.Hooks)
 	}()
 	call := &Call{Context: t.Context, Host: h, ID: t.Step.ID, SLS: t.Step.SLS, Changed: t.Changed, Emit: emit}
+	call.Prior, call.Since, call.steps = t.Step.Prior, t.since, t.steps
 	if t.foregone != nil {
 		return t.announce(ctx, call, *t.foregone)
 	}
@@ -87,10 +92,15 @@ func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Contex
 
 // act passes the gates and calls the function, or takes up where it was waiting.
 func (t *Task) act(ctx context.Context, call *Call) (Result, error) {
-	if t.Wake == nil {
-		if why, err := t.gate(ctx, call); why != "" || err != nil {
-			return Result{Comment: value.MarkedStr(why, value.Outside), Extra: value.NewMap(value.F(gatedKey, value.Bool(true)))}, err
-		}
+	if t.unforeseeable() {
+		return Result{Verdict: WouldChange, Comment: value.Str("It depends on the results of steps that a dry run does not make")}, nil
+	}
+	why, err := t.evaluate(call)
+	if why == "" && err == nil && t.Wake == nil {
+		why, err = t.gate(ctx, call)
+	}
+	if why != "" || err != nil {
+		return Result{Comment: value.MarkedStr(why, value.Outside), Extra: value.NewMap(value.F(gatedKey, value.Bool(true)))}, err
 	}
 	invoke := *call
 	invoke.Wake = t.Wake

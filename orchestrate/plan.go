@@ -52,10 +52,14 @@ type Step struct {
 	Recovers bool   `pack:"recovers"`
 	Retry    *Retry `pack:"retry"`
 	// Hooks holds what [Host.Perform] does around the function, as the file wrote
-	// it: unless, onlyif, creates, check_cmd and fire_event.
+	// it: when, unless, onlyif, creates, check_cmd and fire_event.
 	Hooks value.Map `pack:"hooks"`
 	// Shell holds the arguments, such as cwd, for the commands of unless and onlyif.
 	Shell value.Map `pack:"shell"`
+	// Computed reports that Kwargs, Hooks or Shell hold $[[ ]], for when the step starts.
+	Computed bool `pack:"computed"`
+	// Prior is the step's result in an earlier attempt at the run. See [Run.Remainder].
+	Prior *Result `pack:"prior"`
 }
 
 // Mode says why a step is performed.

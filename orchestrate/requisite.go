@@ -81,7 +81,7 @@ func (r *Run) census(steps []int) (c census) {
 // blocks reports whether the failures among the steps pass to one that has them as this kind of requisite.
 func (c census) blocks(kind string) bool {
 	switch kind {
-	case highstate.OnFail, highstate.OnFailAny, highstate.OnFailAll, highstate.Listen:
+	case highstate.OnFail, highstate.OnFailAny, highstate.OnFailAll, highstate.Listen, highstate.After:
 		return false
 	case highstate.RequireAny, highstate.WatchAny:
 		return c.met == 0

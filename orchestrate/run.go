@@ -65,6 +65,7 @@ type Run struct {
 	due     []int // pending steps whose turn has come and whose requisites have finished
 	working int   // steps that are ready or started
 	waiting int
+	resting int // the waiting ones for which neither a job nor a run is at work
 
 	numbered int
 	failures int
@@ -98,7 +99,7 @@ func (r *Run) Status() Status {
 		return r.end
 	case !r.begun:
 		return StatusQueued
-	case r.working == 0 && r.waiting > 0:
+	case r.working == 0 && r.waiting > 0 && r.resting == r.waiting:
 		return StatusWaiting
 	}
 	return StatusRunning
@@ -136,6 +137,9 @@ func (r *Run) applyToStep(e Effect) {
 		s.Number, s.Hidden = r.numbered, false
 		r.numbered++
 	}
+	if s.Await != nil && s.Await.rests() {
+		r.resting--
+	}
 	s.Await, s.Since = nil, time.Time{}
 	switch e.Kind {
 	case Ready:
@@ -150,6 +154,9 @@ func (r *Run) applyToStep(e Effect) {
 	case Waiting:
 		r.move(s, PhaseWaiting)
 		s.Await, s.Since, s.retrying = e.Result.Await, e.At, e.Retry
+		if s.Await.rests() {
+			r.resting++
+		}
 		if e.Retry {
 			s.retries++
 			s.history = e.Result.Comment
@@ -183,7 +190,7 @@ func (r *Run) finish(e Effect) {
 		s.Start = e.At
 	}
 	s.Result, s.End, s.wake = *e.Result, e.At, nil
-	s.Ran = s.Ran && !s.Result.Extra.Has(gatedKey)
+	s.Ran = (s.Ran || r.plan.Steps[e.Step].kept()) && !s.Result.Extra.Has(gatedKey)
 	r.begun = true
 	for _, i := range s.blocked {
 		if r.steps[i].blockers--; r.steps[i].blockers == 0 && !r.halted {

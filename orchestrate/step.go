@@ -17,7 +17,7 @@ import (
 func (c *Call) step(node *highstate.Node) Step {
 	step := Step{
 		Kind: State, ID: node.ID.String(), Name: node.Name, Fun: node.Family + "." + node.Fun,
-		SLS: node.SLS, Env: node.Env, Failhard: truth(c.Opts.Get("failhard")),
+		SLS: node.SLS, Env: node.Env, Computed: node.Computed, Failhard: truth(c.Opts.Get("failhard")),
 	}
 	for _, link := range node.Links {
 		step.Requisites = append(step.Requisites, Requisite{link.Kind, link.Nodes})
@@ -53,7 +53,7 @@ func (s *Step) readArguments(chunk *highstate.Chunk, f Function) (problem error)
 			problem = chunk.Errorf(key, ": natron does not support Salt's __slot__, which %q uses", k)
 		case key == "check_cmd" && f.declares(key):
 			kwargs.Put(k, v)
-		case slices.Contains([]string{"unless", "onlyif", "creates", "check_cmd", "fire_event", "cmd_opts_exclude"}, key):
+		case slices.Contains([]string{"when", "unless", "onlyif", "creates", "check_cmd", "fire_event", "cmd_opts_exclude"}, key):
 			hooks.Put(k, v)
 		case key == "retry":
 			s.Retry = readRetry(chunk, v)

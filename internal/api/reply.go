@@ -45,10 +45,10 @@ func statusOf(err error) int {
 	if known, ok := errors.AsType[statusError](err); ok {
 		return known.status
 	}
-	switch {
+	switch _, conflict := errors.AsType[driver.Conflict](err); {
 	case errors.Is(err, history.ErrNotFound):
 		return http.StatusNotFound
-	case errors.Is(err, driver.ErrEnded):
+	case conflict:
 		return http.StatusConflict
 	case errors.Is(err, journal.ErrOverloaded), errors.Is(err, journal.ErrStopped), errors.Is(err, context.Canceled):
 		return http.StatusServiceUnavailable

@@ -2,11 +2,9 @@ package api
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/history"
@@ -20,7 +18,7 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(w, r, &in); err != nil {
 		return err
 	}
-	request, isJob := orchestrate.Request(in), in.Job.Len() > 0
+	request, isJob := orchestrate.Request{Fun: in.Fun, Args: in.Args, Kwargs: in.Kwargs, Job: in.Job}, in.Job.Len() > 0
 	if request.Kind = cmp.Or(in.Kind, orchestrate.Runner); isJob {
 		request.Kind = cmp.Or(in.Kind, orchestrate.Module)
 	}
@@ -30,18 +28,11 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 	case request.Fun == "":
 		return statusf(http.StatusBadRequest, "fun must name a function, such as state.orchestrate")
 	}
-	id, err := s.Driver.Submit(r.Context(), request, s.Owner)
+	id, err := s.Driver.Submit(r.Context(), request, s.user(r))
 	if err != nil {
 		return err
 	}
 	return reply(w, Created{id, true})
-}
-
-func (s *server) cancel(w http.ResponseWriter, r *http.Request) error {
-	if err := s.Driver.Cancel(r.Context(), r.PathValue("id"), "cancelled by "+s.Owner); err != nil {
-		return err
-	}
-	return s.showRun(w, r)
 }
 
 func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
@@ -81,7 +72,8 @@ func (s *server) streamRun(w http.ResponseWriter, r *http.Request) error {
 	var out stream
 	run, err := s.Driver.History().Follow(r.Context(), r.PathValue("id"), func(run *history.Run, record core.Record) (err error) {
 		switch {
-		case record.Opened != nil:
+		case len(run.Earlier) < run.Retries && out.w == nil: // only the latest attempt is told
+		case record.Opened != nil && out.w == nil:
 			out, err = openStream(w)
 		case record.Sent != nil && record.Sent.Count == 0:
 			err = out.send("job", "", jobOf(run, run.Job(record.Sent.JID)))
@@ -106,11 +98,12 @@ func (s *server) streamRun(w http.ResponseWriter, r *http.Request) error {
 }
 
 func summaryOf(s history.Summary) RunSummary {
-	return RunSummary{s.ID, s.Status, s.Name, s.Rule, s.Event, s.Parent, s.User, s.Start, s.End}
+	return RunSummary{s.ID, s.Status, s.Name, s.Rule, s.Event, s.Parent, s.User, s.Start, s.End, s.Retries}
 }
 
 func (s *server) runOf(run *history.Run) Run {
-	out := Run{RunSummary: summaryOf(run.Summary), Request: Request(run.Opened.Request), Errors: run.Errors, Steps: []Step{}}
+	r := run.Opened.Request
+	out := Run{RunSummary: summaryOf(run.Summary), Request: Request{r.Kind, r.Fun, r.Args, r.Kwargs, r.Job}, Errors: run.Errors, Steps: []Step{}}
 	if run.Status.Ended() {
 		out.Return = Any{s.Driver.Outcome(run).Return}
 	}
@@ -118,19 +111,35 @@ func (s *server) runOf(run *history.Run) Run {
 		return out
 	}
 	context := run.Machine.Context()
-	out.Env, out.Test, out.Pillar = context.Env, context.Test, context.Pillar
+	out.Env, out.Test, out.Pillar, out.Opts = context.Env, context.Test, context.Pillar, context.Opts
 	for _, source := range run.Machine.Plan().Sources {
 		out.Sources = append(out.Sources, Source(source))
 	}
 	for _, job := range run.Jobs {
 		out.Jobs = append(out.Jobs, jobOf(run, job))
 	}
-	for i, state := range run.Machine.Steps() {
-		if !state.Hidden {
-			out.Steps = append(out.Steps, stepOf(run.Machine, i))
-		}
-	}
+	out.Steps, out.Children = graphOf(run.Machine), run.Children
 	return out
+}
+
+// graphOf returns the steps that are for showing, each with its requisites among them.
+func graphOf(run *orchestrate.Run) []Step {
+	steps, places := []Step{}, map[int]int{}
+	for i, state := range run.Steps() {
+		if state.Hidden {
+			continue
+		}
+		step := stepOf(run, i)
+		for _, requisite := range run.Plan().Steps[i].Requisites {
+			for _, other := range requisite.Steps {
+				if place, shown := places[other]; shown {
+					step.Requisites = append(step.Requisites, Requisite{requisite.Kind, place})
+				}
+			}
+		}
+		places[i], steps = len(steps), append(steps, step)
+	}
+	return steps
 }
 
 func jobOf(run *history.Run, job *history.Job) Job {
@@ -150,34 +159,12 @@ func answerOf(jid string, a orchestrate.Answer) Answer {
 
 func stepOf(run *orchestrate.Run, i int) Step {
 	step, state := run.Plan().Steps[i], run.Step(i)
-	out := Step{ID: step.ID, Fun: step.Fun, Name: step.Name, Phase: state.Phase}
+	out := Step{ID: step.ID, Fun: step.Fun, Name: step.Name, Phase: state.Phase, Ran: state.Ran, Parallel: step.Parallel}
 	switch {
 	case state.Phase == orchestrate.PhaseWaiting:
-		out.Awaits = awaits(state)
+		out.Awaits, out.Approval = saltfmt.Awaits(state), state.Await.Approval != nil
 	case state.Phase == orchestrate.PhaseFinished && step.Kind == orchestrate.State:
 		out.Key, out.Result = saltfmt.State(run, i)
 	}
 	return out
-}
-
-func awaits(state orchestrate.StepState) string {
-	var what []string
-	for _, request := range state.Await.Runs {
-		what = append(what, "a run of "+saltfmt.Describe(request))
-	}
-	if job := state.Await.Job; job != nil {
-		what = append(what, fmt.Sprintf("%s on %s", job.Fun, someOf(job.Minions)))
-	}
-	if state.Await.For > 0 {
-		what = append(what, fmt.Sprint("until ", state.Since.Add(state.Await.For).Format(time.RFC3339)))
-	}
-	return strings.Join(what, ", ")
-}
-
-func someOf(minions []string) string {
-	const most = 5
-	if len(minions) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(minions[:most], ", "), len(minions)-most)
-	}
-	return strings.Join(minions, ", ")
 }

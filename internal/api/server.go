@@ -81,6 +81,9 @@ func (s *server) routes() http.Handler {
 	route("GET /api/v1/runs/{id}", owner, s.showRun)
 	route("GET /api/v1/runs/{id}/stream", owner, s.streamRun)
 	route("POST /api/v1/runs/{id}/cancel", owner, s.cancel)
+	route("POST /api/v1/runs/{id}/retry", owner, s.retry)
+	route("POST /api/v1/runs/{id}/approve", owner, s.decide(true))
+	route("POST /api/v1/runs/{id}/reject", owner, s.decide(false))
 	return mux
 }
 

@@ -85,6 +85,8 @@ type RunSummary struct {
 	User    string    `json:"user,omitempty"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// Retries counts the attempts after the first. The rest describes the latest.
+	Retries int `json:"retries,omitempty"`
 }
 
 // Run is a run in full.
@@ -92,13 +94,16 @@ type Run struct {
 	RunSummary
 	Request Request `json:"request"`
 	// Errors say why the run ended without its steps deciding so.
-	Errors  []string  `json:"errors,omitempty"`
-	Env     string    `json:"saltenv,omitempty"`
-	Test    bool      `json:"test,omitempty"`
-	Pillar  value.Map `json:"pillar"`
-	Sources []Source  `json:"rendered,omitempty"`
-	Steps   []Step    `json:"steps"`
-	Jobs    []Job     `json:"jobs,omitempty"`
+	Errors []string  `json:"errors,omitempty"`
+	Env    string    `json:"saltenv,omitempty"`
+	Test   bool      `json:"test,omitempty"`
+	Pillar value.Map `json:"pillar"`
+	Opts   value.Map `json:"opts,omitzero"`
+	// Children are the runs that its steps started.
+	Children []string `json:"children,omitempty"`
+	Sources  []Source `json:"rendered,omitempty"`
+	Steps    []Step   `json:"steps"`
+	Jobs     []Job    `json:"jobs,omitempty"`
 	// Return is what Salt would have returned. It is set once the run has ended.
 	Return Any `json:"return,omitzero"`
 }
@@ -124,6 +129,19 @@ type Answer struct {
 	Reason  string `json:"reason,omitempty"`
 }
 
+// Requisite ties a step to an earlier one, by its index among the run's steps.
+type Requisite struct {
+	Kind string `json:"kind"`
+	Step int    `json:"step"`
+}
+
+// Verdict is the body of a request to approve or reject.
+type Verdict struct {
+	// Step is needed only if several wait.
+	Step   string `json:"step,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
 // Source is an SLS file as its templates left it.
 type Source struct {
 	Name string       `json:"name"`
@@ -136,8 +154,13 @@ type Step struct {
 	Fun   string            `json:"fun"`
 	Name  value.String      `json:"name"`
 	Phase orchestrate.Phase `json:"phase"`
-	// Awaits says what a waiting step waits for.
-	Awaits string `json:"awaits,omitempty"`
+	// Ran is false for a step that was passed over.
+	Ran        bool        `json:"ran"`
+	Parallel   bool        `json:"parallel,omitempty"`
+	Requisites []Requisite `json:"requisites,omitempty"`
+	// Awaits says what a waiting step waits for, and Approval that this is a person.
+	Awaits   string `json:"awaits,omitempty"`
+	Approval bool   `json:"approval,omitempty"`
 	// Key and Result are a finished state's entry in Salt's result.
 	Key    value.String `json:"key,omitzero"`
 	Result value.Map    `json:"result,omitzero"`

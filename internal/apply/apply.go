@@ -56,7 +56,7 @@ func (d *driver) advance(ctx context.Context, in orchestrate.Input) {
 
 func (d *driver) perform(ctx context.Context, step int, task orchestrate.Task) {
 	result := d.call.Host.Perform(ctx, task, d.call.Emit)
-	if await := result.Await; await != nil && (await.For <= 0 || len(await.Runs) > 0) {
+	if await := result.Await; await != nil && (await.For <= 0 || len(await.Runs) > 0 || await.Events != nil || await.Approval != nil) {
 		result = orchestrate.Failf("%s waits for more than time, which only a step of a runbook on the master can", task.Step.Fun)
 	}
 	d.send(ctx, orchestrate.Input{Kind: orchestrate.Returned, Step: step, Result: result})

@@ -61,6 +61,8 @@ type app struct {
 	flags
 	// linked is set under one of Salt's names.
 	linked bool
+	// actor is the person whom --as names.
+	actor string
 	// understood is set once the flags and arguments have been accepted.
 	understood bool
 }

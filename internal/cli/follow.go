@@ -15,7 +15,7 @@ import (
 // follow returns a run once it has ended. For people it shows the steps as they
 // finish and then the result; for other formats it prints nothing.
 func (s *session) follow(ctx context.Context, id string) (api.Run, error) {
-	steps := stepPrinter{session: s}
+	steps := stepPrinter{session: s, run: id}
 	var watcher client.Watcher
 	if s.forPeople() {
 		watcher.Step = steps.print
@@ -43,6 +43,7 @@ func (s *session) watch(ctx context.Context, id string, w client.Watcher) (api.R
 // stepPrinter prints the highstate format piece by piece.
 type stepPrinter struct {
 	*session
+	run     string
 	begun   bool
 	results value.MapBuilder
 }
@@ -50,6 +51,9 @@ type stepPrinter struct {
 func (p *stepPrinter) print(step api.Step) error {
 	if step.Awaits != "" {
 		p.note("natron: %s waits: %s", step.ID, step.Awaits)
+	}
+	if step.Approval {
+		p.note("  Approve it:  %s\n  Reject it:   %s", p.spell("runs", "approve", p.run), p.spell("runs", "reject", p.run))
 	}
 	if step.Result.Len() == 0 {
 		return nil
@@ -77,7 +81,7 @@ func (s *session) printReturn(run api.Run) error {
 }
 
 func isRunbook(run api.Run) bool {
-	return saltfmt.IsOrchestration(orchestrate.Request(run.Request))
+	return saltfmt.IsOrchestration(orchestrate.Request{Kind: run.Request.Kind, Fun: run.Request.Fun})
 }
 
 // verdict is nil if all the runs succeeded, and else names those that did not.

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -17,8 +16,10 @@ import (
 )
 
 func newRuns(a *app) *cobra.Command {
-	cmd := group(&cobra.Command{Use: "runs", Short: "List, show and cancel runs"})
-	cmd.AddCommand(newRunsList(a), newRunsShow(a), newRunsCancel(a))
+	cmd := group(&cobra.Command{Use: "runs", Short: "List, show, cancel, retry and approve runs"})
+	cmd.AddCommand(newRunsList(a), newRunsShow(a), newRunsCancel(a), newRunsRetry(a),
+		newRunsDecide(a, "approve", "is approved", "Let a run that waits for approval go on"),
+		newRunsDecide(a, "reject", "is rejected", "Fail the step of a run that waits for approval"))
 	return cmd
 }
 
@@ -69,22 +70,4 @@ func cause(run api.RunSummary) string {
 		return "rule " + run.Rule
 	}
 	return "user " + run.User
-}
-
-func newRunsCancel(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use:   "cancel ID",
-		Short: "End a run, with its commands and the runs that it started",
-		Args:  needsRun(),
-		RunE: a.asClient(func(ctx context.Context, s *session, args []string) error {
-			run, err := s.master.Cancel(ctx, args[0])
-			switch {
-			case err != nil:
-				return s.ifMissing(err, "runs", "list")
-			case !s.forPeople():
-				return s.printData(run)
-			}
-			return s.say("Run %s is cancelled.", run.ID)
-		}),
-	}
 }

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,11 +22,16 @@ func newRunsShow(a *app) *cobra.Command {
 		Args:  needsRun(),
 	}
 	rendered := cmd.Flags().Bool("rendered", false, "also show the runbook as its templates left it")
+	graph := cmd.Flags().Bool("mermaid", false, "print only the graph of its steps, in Mermaid")
+	cmd.Flags().BoolVar(graph, "graph", false, "the same as --mermaid")
 	follow := cmd.Flags().BoolP("follow", "f", false, "show steps as they finish, and exit as the run did")
 	cmd.RunE = a.asClient(func(ctx context.Context, s *session, args []string) error {
 		run, err := s.master.Run(ctx, args[0])
 		if err != nil {
 			return s.ifMissing(err, "runs", "list")
+		}
+		if *graph {
+			return s.say("%s", mermaid(run))
 		}
 		if s.forPeople() {
 			if err := s.printRunInput(ctx, run, *rendered); err != nil {
@@ -65,6 +72,12 @@ func (s *session) printRunInput(ctx context.Context, run api.Run, rendered bool)
 	if run.Pillar.Len() > 0 {
 		sections = append(sections, [2]string{"Pillar", asYAML(run.Pillar)})
 	}
+	if minions := minionResults(run.Jobs); minions != "" {
+		sections = append(sections, [2]string{"Minions", minions})
+	}
+	if len(run.Children) > 0 {
+		sections = append(sections, [2]string{"Runs that it started", strings.Join(run.Children, "\n")})
+	}
 	if rendered {
 		for _, source := range run.Sources {
 			sections = append(sections, [2]string{"Rendered " + source.Name, strings.TrimLeft(source.Text.Text(), "\n")})
@@ -76,6 +89,33 @@ func (s *session) printRunInput(ctx context.Context, run api.Run, rendered bool)
 		}
 	}
 	return s.rows(nil)
+}
+
+// minionResults gives a line to each job, and below it one to each status, with its minions.
+func minionResults(jobs []api.Job) string {
+	var b strings.Builder
+	for _, job := range jobs {
+		fmt.Fprintf(&b, "%s (job %s)\n", job.Step, job.JID)
+		groups, waiting := map[string][]string{}, map[string]bool{}
+		for _, id := range job.Minions {
+			waiting[id] = true
+		}
+		for _, a := range job.Answers {
+			label := string(a.Status)
+			if a.Reason != "" {
+				label += " (" + a.Reason + ")"
+			}
+			groups[label] = append(groups[label], a.Minion)
+			delete(waiting, a.Minion)
+		}
+		if len(waiting) > 0 {
+			groups["no answer"] = slices.Collect(maps.Keys(waiting))
+		}
+		for _, label := range slices.Sorted(maps.Keys(groups)) {
+			fmt.Fprintf(&b, "  %s: %s\n", label, strings.Join(slices.Sorted(slices.Values(groups[label])), ", "))
+		}
+	}
+	return b.String()
 }
 
 func allArguments(r api.Request) value.List {
@@ -99,6 +139,9 @@ func (s *session) runFields(ctx context.Context, run api.Run) [][]output.Cell {
 		field("Run", run.ID), what, state,
 		field("Started", localTime(run.Started)), field("Took", took(run.RunSummary)), field("Cause", cause(run.RunSummary)),
 	}
+	if run.Retries > 0 {
+		fields = append(fields, field("Attempt", fmt.Sprint(run.Retries+1)))
+	}
 	if run.Event == "" {
 		return fields
 	}
@@ -117,7 +160,7 @@ func (s *session) printRunOutput(run api.Run) error {
 		}
 		return s.section("Errors", strings.Join(run.Errors, "\n"))
 	}
-	steps := stepPrinter{session: s}
+	steps := stepPrinter{session: s, run: run.ID}
 	open := output.Table{Headings: []string{"STEP", "FUNCTION", "NOW"}}
 	for _, step := range run.Steps {
 		if step.Phase != orchestrate.PhaseFinished {
@@ -134,7 +177,10 @@ func (s *session) printRunOutput(run api.Run) error {
 			return err
 		}
 	}
-	return s.printer().PrintTable(s.stdout, open)
+	if err := s.printer().PrintTable(s.stdout, open); err != nil || !slices.ContainsFunc(run.Steps, func(step api.Step) bool { return step.Approval }) {
+		return err
+	}
+	return s.say("\nDecide with:  %s", s.spell("runs", "approve", run.ID))
 }
 
 func progress(step api.Step) output.Cell {

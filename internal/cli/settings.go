@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -38,7 +40,7 @@ func (a *app) asClient(run func(context.Context, *session, []string) error) func
 			return err
 		}
 		master := client.New(client.Config{
-			Socket: settings.Socket(), Patience: a.patience,
+			Socket: settings.Socket(), Patience: a.patience, User: cmp.Or(a.actor, os.Getenv("SUDO_USER")),
 			Lost: func() { a.note("natron: the master has stopped; waiting for it to come back") },
 		})
 		return run(cmd.Context(), &session{a, master, settings.ID}, args)

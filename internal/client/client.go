@@ -50,6 +50,8 @@ type Config struct {
 	Socket string
 	// Patience is how long to wait for a master that is starting.
 	Patience time.Duration
+	// User, if set, is the person for whom the master's own user acts.
+	User string
 	// Lost, if set, is called when a follower begins to wait for the master's return.
 	Lost func()
 }
@@ -103,6 +105,9 @@ func (c *Client) send(ctx context.Context, method, target string, body []byte) (
 	request, err := http.NewRequestWithContext(ctx, method, "http://master/api/v1/"+target, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
+	}
+	if c.config.User != "" {
+		request.Header.Set(api.UserHeader, c.config.User)
 	}
 	response, err := c.http.Do(request)
 	if dial, ok := errors.AsType[dialError](err); ok {

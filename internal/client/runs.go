@@ -23,6 +23,16 @@ func (c *Client) Cancel(ctx context.Context, id string) (api.Run, error) {
 	return post[api.Run](ctx, c, runPath(id)+"/cancel", struct{}{})
 }
 
+// Retry carries on a failed run, and returns it.
+func (c *Client) Retry(ctx context.Context, id string) (api.Run, error) {
+	return post[api.Run](ctx, c, runPath(id)+"/retry", struct{}{})
+}
+
+// Decide does what the verb says, "approve" or "reject", and returns the run.
+func (c *Client) Decide(ctx context.Context, id, verb string, verdict api.Verdict) (api.Run, error) {
+	return post[api.Run](ctx, c, runPath(id)+"/"+verb, verdict)
+}
+
 func runPath(id string) string { return "runs/" + url.PathEscape(id) }
 
 // RunFilter selects runs. A zero field selects all.

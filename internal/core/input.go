@@ -1,6 +1,8 @@
 package core
 
 import (
+	"time"
+
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
@@ -84,6 +86,27 @@ type GivenUp struct {
 	Answer orchestrate.Answer
 }
 
+// Found answers [LookBack], with the oldest event first.
+type Found struct {
+	Run    string
+	Step   int
+	Events []*reactor.Event
+}
+
+// Decided answers a step that waits for approval.
+type Decided struct {
+	Run      string
+	Step     int
+	Decision orchestrate.Decision
+}
+
+// Retried carries on a run that has ended. First and Event are those of its first attempt.
+type Retried struct {
+	First Opened
+	Event value.Map
+	User  string
+}
+
 // Cancelled asks to end a run, with the runs that it started.
 type Cancelled struct {
 	Run    string
@@ -131,6 +154,17 @@ type Abort struct {
 	Run  string
 	Step int
 }
+
+// LookBack asks for the events in the log, from a time on, whose tags match a glob.
+type LookBack struct {
+	Run   string
+	Step  int
+	Tag   string
+	Since time.Time
+}
+
+// Early implements [Effect]. It must see the events that were decided along with it.
+func (LookBack) Early() bool { return false }
 
 // Dispatch asks for a job to be brought to minions. Each is then answered for,
 // with [Delivered] or [GivenUp].

@@ -8,6 +8,7 @@ import (
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
 )
 
 // job is a step's job. It is kept until its run ends.
@@ -23,9 +24,13 @@ type job struct {
 	resting  []time.Time // for each free slot of a batch, when it may be used again
 }
 
-func (j *job) awaits(minion string) bool {
+func (j *job) wasSentTo(minion string) bool {
 	place, targeted := j.place[minion]
-	return targeted && place < j.sent && j.answers[place].Status == ""
+	return targeted && place < j.sent
+}
+
+func (j *job) awaits(minion string) bool {
+	return j.wasSentTo(minion) && j.answers[j.place[minion]].Status == ""
 }
 
 func (j *job) underWay() (minions []string) {
@@ -86,7 +91,7 @@ func (j *job) stopped() bool { return j.Failhard && j.failures > j.Tolerated }
 func (d *decision) openJob(r *run, w *wait) {
 	// A job from the command line or a reaction is its run, and goes by one id.
 	id := r.Run
-	if r.Request.Job.Len() == 0 || len(r.jobs) > 0 {
+	if r.Request.Job.Len() == 0 || len(r.jobs) > 0 || r.Request.Retry != "" {
 		id = d.tick().Job()
 	}
 	d.record(Record{Sent: &Sent{r.Run, w.step, id, 0, d.now}})
@@ -140,8 +145,9 @@ func (in Delivered) decide(d *decision) {
 	}
 	before := last
 	for _, item := range in.Items {
-		if in.Spool == "" || item.Number > last {
-			last = item.Number
+		// A minion that was put back to a snapshot uses numbers again, and an awaited answer is no repeat.
+		if j := d.jobs[item.JID]; in.Spool == "" || item.Number > last || item.Answer != nil && j != nil && j.awaits(in.Minion) {
+			last = max(last, item.Number)
 			d.take(in.Minion, item)
 		}
 	}
@@ -154,7 +160,7 @@ func (in Delivered) decide(d *decision) {
 func (d *decision) take(minion string, item Item) {
 	var cause reactor.Cause
 	j, about := d.jobs[item.JID], &orchestrate.Job{Fun: item.Fun}
-	if j != nil {
+	if j != nil && j.wasSentTo(minion) {
 		cause, about = d.runs[j.wait.run].cause(), j.Job
 	}
 	if item.Event != nil {
@@ -168,7 +174,12 @@ func (d *decision) take(minion string, item Item) {
 		tag, data := saltfmt.JobReturned(item.JID, about, *item.Answer, !awaited)
 		d.emitFrom("minion:"+minion, cause, Emission{tag, data})
 	}
-	if awaited {
-		d.answer(j, *item.Answer)
+	if !awaited {
+		return
 	}
+	answer := *item.Answer
+	if j.Restart > 0 && answer.Status == orchestrate.MinionLost {
+		answer = orchestrate.Answer{Minion: minion, Status: orchestrate.MinionOK, Return: value.Str("The minion restarted, as expected")}
+	}
+	d.answer(j, answer)
 }

@@ -50,6 +50,7 @@ type Partition struct {
 	runs      map[string]*run
 	jobs      map[string]*job
 	heard     map[string]*Heard
+	catchers  catchers
 	timers    timers
 	repeats   map[repeatKey]*Repeated
 	attempts  map[work]int
@@ -116,6 +117,8 @@ func (p *Partition) Apply(r Record) {
 		p.applySent(r)
 	case r.Answered != nil:
 		p.applyAnswered(r)
+	case r.Caught != nil:
+		p.applyCaught(r)
 	case r.Heard != nil:
 		p.heard[r.Heard.Minion] = r.Heard
 	case r.Closed != nil:

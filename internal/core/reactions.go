@@ -65,6 +65,9 @@ func (in Arrived) decide(d *decision) {
 		return
 	}
 	d.progress.Cursor = in.At
+	for _, w := range d.catchers.find(in.Event) {
+		d.offer(w, in.Event)
+	}
 	if len(in.Matches) == 0 {
 		return
 	}

@@ -24,6 +24,7 @@ type Record struct {
 	Settled   *Settled       `pack:"settled"`
 	Sent      *Sent          `pack:"sent"`
 	Answered  *Answered      `pack:"answered"`
+	Caught    *Caught        `pack:"caught"`
 	Heard     *Heard         `pack:"heard"`
 	Closed    *Closed        `pack:"closed"`
 	Repeated  *Repeated      `pack:"repeated"`
@@ -46,6 +47,8 @@ func (r Record) Run() string {
 		return r.Sent.Run
 	case r.Answered != nil:
 		return r.Answered.Run
+	case r.Caught != nil:
+		return r.Caught.Run
 	case r.Closed != nil:
 		return r.Closed.Run
 	}
@@ -86,7 +89,7 @@ type Reacted struct {
 	Detail   string          `pack:"detail"`
 }
 
-// Opened begins a run.
+// Opened begins a run or, if its request is to retry one, a further attempt at that.
 type Opened struct {
 	Run     string              `pack:"run"`
 	At      time.Time           `pack:"at"`
@@ -98,7 +101,7 @@ type Opened struct {
 	Parent  *Parent `pack:"parent"`
 	User    string  `pack:"user"`
 	Trusted bool    `pack:"trusted"`
-	// Event is stored only in checkpoints. Otherwise the match or the parent has it.
+	// Event is stored only in checkpoints and for a retry. Otherwise the match or the parent has it.
 	Event value.Map `pack:"event"`
 }
 
@@ -167,6 +170,14 @@ type Answered struct {
 	JID    string             `pack:"jid"`
 	At     time.Time          `pack:"at"`
 	Answer orchestrate.Answer `pack:"answer"`
+}
+
+// Caught gives an event to a step that waits for it. ID is what its field held.
+type Caught struct {
+	Run   string    `pack:"run"`
+	Step  int       `pack:"step"`
+	ID    string    `pack:"id"`
+	Event value.Map `pack:"event"`
 }
 
 // Heard is the last item taken from a minion's spool, by which a repeat is known.

@@ -106,6 +106,8 @@ func (d *decision) resume(r *run) {
 	for step, state := range r.machine.Steps() {
 		if state.Phase == orchestrate.PhaseReady {
 			d.queue = append(d.queue, stepRef{r.Run, step})
+		} else if w := r.waits[step]; w != nil && w.Events != nil {
+			d.lookBack(w)
 		}
 	}
 	for _, j := range r.jobs {

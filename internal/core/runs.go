@@ -20,6 +20,8 @@ type run struct {
 	started []int            // the steps that hold a worker
 	waits   map[int]*wait
 	jobs    []*job
+	caught  map[string]bool // the ids of the events that its waits have taken
+	status  orchestrate.Status
 }
 
 // cause returns the cause of what the run does.
@@ -28,12 +30,12 @@ func (r *run) cause() reactor.Cause {
 }
 
 func (p *Partition) applyOpened(o *Opened) {
-	r := &run{Opened: o, event: o.Event}
+	r := &run{Opened: o, event: o.Event, status: orchestrate.StatusQueued}
 	if o.Parent != nil {
 		parent := p.runs[o.Parent.Run]
 		r.event = parent.event
 		parent.waits[o.Parent.Step].children[o.Parent.Slot].Run = o.Run
-	} else if t := p.triggers[o.Cause.Event]; t != nil {
+	} else if t := p.triggers[o.Cause.Event]; t != nil && o.Request.Retry == "" {
 		r.event, r.held = trust(t.value, o.Trusted), t.size
 		p.held += r.held
 	}
@@ -75,8 +77,17 @@ func (in Submitted) decide(d *decision) {
 	d.open(opened)
 }
 
+func (in Retried) decide(d *decision) {
+	if o := in.First; !d.Open(o.Run) {
+		o.Request.Retry, o.Parent, o.Event, o.User = o.Run, nil, trust(in.Event, o.Trusted), in.User
+		d.open(o)
+	}
+}
+
 func (d *decision) open(o Opened) {
-	o.Run, o.At = d.tick().Job(), d.now
+	if o.Run, o.At = o.Request.Retry, d.now; o.Run == "" {
+		o.Run = d.tick().Job()
+	}
 	d.record(Record{Opened: &o})
 	if tag, data, ok := saltfmt.RunStarted(o.Run, o.Request, o.user()); ok {
 		d.emit(d.runs[o.Run].cause(), Emission{tag, data})
@@ -131,9 +142,26 @@ func (d *decision) close(r *run, status orchestrate.Status, errs ...string) {
 	if tag, data, ok := saltfmt.RunEnded(r.Request, r.user(), outcome); ok {
 		d.emit(r.cause(), Emission{tag, data})
 	}
+	d.announce(r, status, value.F("errors", value.Strings(errs...)))
 	if r.Parent != nil {
 		d.settle(*r.Parent, outcome)
 	}
+}
+
+// announce sends natron/run/ID/STATUS. A run that has failed names its failed
+// steps, and one that waits says for what.
+func (d *decision) announce(r *run, status orchestrate.Status, more ...value.Field) {
+	fields := append(make([]value.Field, 0, 9),
+		value.F("id", value.Str(r.Run)), value.F("status", value.Str(string(status))), value.F("name", value.Str(saltfmt.Describe(r.Request))),
+		value.F("rule", value.Str(r.Rule)), value.F("event", value.Str(r.Cause.Event)), value.F("user", value.Str(r.User)),
+	)
+	if r.Parent != nil {
+		fields = append(fields, value.F("parent", value.Str(r.Parent.Run)))
+	}
+	if status == orchestrate.StatusFailed || status == orchestrate.StatusWaiting {
+		fields = append(append(fields, more...), value.F("steps", saltfmt.Standouts(r.machine)))
+	}
+	d.emit(r.cause(), Emission{"natron/run/" + r.Run + "/" + string(status), value.NewMap(fields...)})
 }
 
 // sortedRuns lists the open runs by age, which puts parents before children.

@@ -19,8 +19,18 @@ func (d *decision) advance(r *run, in orchestrate.Input) {
 	}
 	record := Record{Stepped: &Stepped{r.Run, effects, r.machine.Status()}}
 	d.records = append(d.records, record)
+	before := r.status
 	for _, ended := range d.track(r, record) {
 		d.abandon(ended)
+	}
+	// A second question is announced too, though the status stays.
+	asks := slices.ContainsFunc(effects, func(e orchestrate.Effect) bool {
+		return e.Kind == orchestrate.Waiting && e.Result.Await.Approval != nil
+	})
+	if asks {
+		d.announce(r, orchestrate.StatusWaiting)
+	} else if r.status != before && !r.status.Ended() {
+		d.announce(r, r.status)
 	}
 	for _, e := range effects {
 		switch e.Kind {
@@ -39,7 +49,7 @@ func (d *decision) advance(r *run, in orchestrate.Input) {
 // track brings workers and waits into line with effects that the run's machine
 // has applied. It returns the waits that have ended.
 func (p *Partition) track(r *run, record Record) (ended []*wait) {
-	r.records = append(r.records, record)
+	r.records, r.status = append(r.records, record), record.Stepped.Status
 	for _, e := range record.Stepped.Effects {
 		if e.Kind == orchestrate.Ended || e.Step >= len(r.machine.Plan().Steps) {
 			continue
@@ -83,6 +93,13 @@ func (in Returned) decide(d *decision) {
 	if r := d.runs[in.Run]; r != nil && slices.Contains(r.started, in.Step) {
 		d.emit(r.cause(), in.Emitted...)
 		d.advance(r, orchestrate.Input{Kind: orchestrate.Returned, Step: in.Step, Result: in.Result})
+	}
+}
+
+func (in Decided) decide(d *decision) {
+	if r := d.runs[in.Run]; r != nil && r.waits[in.Step] != nil && r.waits[in.Step].Approval != nil {
+		in.Decision.At = d.now
+		d.wake(r.waits[in.Step], &orchestrate.Wake{Memo: r.waits[in.Step].Memo, Decision: &in.Decision})
 	}
 }
 

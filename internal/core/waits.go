@@ -2,6 +2,7 @@ package core
 
 import (
 	"container/heap"
+	"fmt"
 	"slices"
 	"time"
 
@@ -16,6 +17,7 @@ type wait struct {
 	stepRef
 	children []orchestrate.Outcome // one for each of Runs; without a status until it ends
 	job      *job                  // nil until Job is first sent
+	catcher  *catcher              // nil without Events
 	deadline time.Time
 	place    int // in the heap of timers, or -1
 }
@@ -24,8 +26,12 @@ func (p *Partition) addWait(r *run, step int, state orchestrate.StepState) {
 	w := &wait{Await: state.Await, stepRef: stepRef{r.Run, step}, place: -1}
 	w.children = make([]orchestrate.Outcome, len(w.Runs))
 	// A wait for nothing at all is over at once, rather than never.
-	if w.Job == nil && (w.For > 0 || len(w.Runs) == 0) {
+	if w.Job == nil && (w.For > 0 || len(w.Runs) == 0 && w.Events == nil && w.Approval == nil) {
 		p.timers.set(w, state.Since.Add(w.For))
+	}
+	if w.Events != nil {
+		w.catcher = &catcher{EventWait: w.Events, missing: slices.Clone(w.Events.IDs)}
+		p.catchers.add(w)
 	}
 	if r.waits == nil {
 		r.waits = map[int]*wait{}
@@ -34,20 +40,31 @@ func (p *Partition) addWait(r *run, step int, state orchestrate.StepState) {
 }
 
 func (p *Partition) dropWait(r *run, step int) {
-	p.timers.clear(r.waits[step])
+	w := r.waits[step]
+	if p.timers.clear(w); w.Events != nil {
+		p.catchers.remove(w)
+	}
 	delete(r.waits, step)
 }
 
 // begin starts what a step has begun to wait for.
 func (d *decision) begin(r *run, step int) {
-	if w := r.waits[step]; w.Job != nil {
+	w := r.waits[step]
+	if w.Job != nil {
 		d.openJob(r, w)
 		return
 	}
-	for slot, request := range r.waits[step].Runs {
+	if w.Events != nil {
+		d.lookBack(w)
+	}
+	for slot, request := range w.Runs {
 		parent, cause := Parent{r.Run, step, slot}, r.cause()
 		cause.Path = append(slices.Clip(cause.Path), saltfmt.Describe(request))
-		if err := d.admit(cause); err != nil {
+		err := d.admit(cause)
+		if d.Open(request.Retry) {
+			err = fmt.Errorf("run %s is being retried already", request.Retry)
+		}
+		if err != nil {
 			d.settle(parent, orchestrate.Outcome{Status: orchestrate.StatusFailed, Return: value.Str("not started: " + err.Error())})
 			continue
 		}
@@ -67,7 +84,7 @@ func (d *decision) settle(parent Parent, outcome orchestrate.Outcome) {
 		d.record(Record{Settled: &Settled{parent, outcome}})
 		return
 	}
-	d.wake(w, &orchestrate.Wake{Memo: w.Memo, Runs: w.children})
+	d.wake(w, w.wake(false))
 }
 
 func (p *Partition) applySettled(record Record) {
@@ -75,6 +92,14 @@ func (p *Partition) applySettled(record Record) {
 	r := p.runs[parent.Run]
 	r.waits[parent.Step].children[parent.Slot] = record.Settled.Outcome
 	r.records = append(r.records, record)
+}
+
+func (w *wait) wake(expired bool) *orchestrate.Wake {
+	wake := &orchestrate.Wake{Memo: w.Memo, Runs: w.children, Expired: expired}
+	if w.catcher != nil {
+		wake.Events, wake.Missing = value.NewList(w.catcher.caught...), w.catcher.missing
+	}
+	return wake
 }
 
 func (d *decision) wake(w *wait, wake *orchestrate.Wake) {
@@ -103,8 +128,8 @@ func (Tick) decide(d *decision) {
 	for len(d.timers) > 0 && !d.timers[0].deadline.After(d.now) {
 		if w := heap.Pop(&d.timers).(*wait); w.job != nil {
 			d.send(w.job)
-		} else {
-			d.wake(w, &orchestrate.Wake{Memo: w.Memo, Runs: w.children, Expired: true})
+		} else if w.catcher == nil || !w.catcher.looking {
+			d.wake(w, w.wake(true))
 		}
 	}
 }

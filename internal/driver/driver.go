@@ -21,7 +21,6 @@ import (
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/journal"
-	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/internal/seal"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
@@ -144,52 +143,4 @@ func (d *Driver) Emit(ctx context.Context, event reactor.Event) (string, error) 
 		return "", err
 	}
 	return receipt.ID, nil
-}
-
-// Submit starts a run, and returns its id once that is on disk.
-func (d *Driver) Submit(ctx context.Context, request orchestrate.Request, user string) (string, error) {
-	records, err := d.loop.ask(ctx, core.Submitted{Request: request, User: user})
-	if err != nil {
-		return "", err
-	}
-	return records[0].Opened.Run, nil
-}
-
-// Complete makes a run on behalf of another's template or step, and returns how it ended.
-func (d *Driver) Complete(ctx context.Context, request orchestrate.Request, caller string) (orchestrate.Outcome, error) {
-	records, err := d.loop.ask(ctx, core.Submitted{Request: request, Caller: caller})
-	if err != nil {
-		return orchestrate.Outcome{}, err
-	}
-	run, err := d.history.Follow(ctx, records[0].Opened.Run, nil)
-	if err != nil {
-		return orchestrate.Outcome{}, err
-	}
-	return d.Outcome(run), nil
-}
-
-// Tell gives the partition an input, and returns once what follows from it is on disk.
-func (d *Driver) Tell(ctx context.Context, in core.Input) error {
-	_, err := d.loop.ask(ctx, in)
-	return err
-}
-
-// ErrEnded is wrapped by the error for a run that cannot be changed, as it is over.
-var ErrEnded = errors.New("has already ended")
-
-// Cancel ends a run, with its steps under way and the runs that it started.
-func (d *Driver) Cancel(ctx context.Context, id, reason string) error {
-	records, err := d.loop.ask(ctx, core.Cancelled{Run: id, Reason: reason})
-	if err != nil || len(records) > 0 {
-		return err
-	}
-	if _, err := d.history.Lookup(ctx, id); err != nil {
-		return err
-	}
-	return fmt.Errorf("run %s %w", id, ErrEnded)
-}
-
-// Outcome returns a run's status with what Salt would have returned for it.
-func (d *Driver) Outcome(run *history.Run) orchestrate.Outcome {
-	return orchestrate.Outcome{Run: run.ID, Status: run.Status, Return: saltfmt.Return(d.config.ID, run.Opened.Request, run.Machine, run.Errors)}
 }

@@ -64,6 +64,11 @@ func (d *Driver) compile(ctx context.Context, e core.Compile) core.Compiled {
 	out := core.Compiled{Planned: core.Planned{Run: e.Run, Env: "base"}, Base: core.Base{Opts: d.config.Opts, Grains: d.config.Grains}}
 	var sent outbox
 	err := contain(func() (err error) {
+		if e.Request.Retry != "" {
+			if found, err := d.remainder(ctx, e.Run, &out); found || err != nil {
+				return err
+			}
+		}
 		if e.Request.Job.Len() > 0 {
 			out.Planned.Plan = orchestrate.Single(runners.Execute(e.Request))
 			return nil

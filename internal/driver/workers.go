@@ -66,6 +66,8 @@ func (w *workers) do(effect core.Effect) {
 		w.perform(e)
 	case core.Abort:
 		w.release(e)
+	case core.LookBack:
+		w.inLane("", func() core.Input { return w.driver.lookBack(w.ctx, e) })
 	case core.Dispatch:
 		w.dispatch(e)
 	case core.Recall:

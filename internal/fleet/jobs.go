@@ -13,8 +13,12 @@ import (
 	"github.com/natron/natron/orchestrate"
 )
 
-// A minion that was away when its job was cancelled is told for this long.
-const recallMemory = 24 * time.Hour
+const (
+	// A minion that was away when its job was cancelled is told for this long.
+	recallMemory = 24 * time.Hour
+	// Minions may need this long to find a master that has restarted, however short their grace.
+	findTime = 10 * time.Second
+)
 
 // assignment is one job on its way to one minion, or at work there.
 type assignment struct {
@@ -31,20 +35,20 @@ type parcel struct {
 	order   []byte
 	since   time.Time
 	timeout time.Duration
+	restart time.Duration // how long a minion that has taken the job may be away, if longer than the grace
 }
 
 // Dispatch sends a job, and sees it through.
 func (f *Fleet) Dispatch(d core.Dispatch) {
-	p := &parcel{since: time.Now(), timeout: d.Job.Timeout, job: wire.Job{
+	p := &parcel{since: time.Now(), timeout: d.Job.Timeout, restart: d.Job.Restart, job: wire.Job{
 		JID: d.JID, Fun: d.Job.Fun, Args: d.Job.Args, Kwargs: d.Job.Kwargs, Target: d.Job.Target, TargetType: d.Job.TargetType, User: d.User,
 	}}
 	p.order = f.Server.Encode(wire.Order{Job: &p.job})
+	if d.Again {
+		p.timeout = max(p.timeout, f.Grace, findTime)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if d.Again {
-		// Minions need time to find a master that has restarted.
-		p.timeout = max(p.timeout, f.Grace)
-	}
 	for _, id := range d.Minions {
 		m, a := f.minion(id), &assignment{parcel: p}
 		if d.Again {
@@ -69,9 +73,12 @@ func (f *Fleet) send(m *minion, a *assignment) {
 // deadline is when a minion is given up: after its grace, or, until it has taken
 // the job, after the job's own timeout.
 func (f *Fleet) deadline(m *minion, a *assignment) time.Time {
-	silent, untaken := m.heard.Add(f.Grace), a.since.Add(a.timeout)
+	silent, untaken := f.after(m.heard, f.Grace), f.after(a.since, a.timeout)
 	if !a.taken && a.timeout > 0 && (a.timeout >= f.Grace || untaken.Before(silent)) {
 		return untaken
+	}
+	if a.restart > f.Grace && a.fate() != orchestrate.MinionNotAttempted {
+		return f.after(m.heard, a.restart)
 	}
 	return silent
 }
@@ -105,10 +112,9 @@ func (m *minion) release(jid string) {
 func (f *Fleet) acknowledged(ack wire.Ack) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	select {
-	case f.pings[ack.Label] <- ack:
+	if call := f.rollCalls[ack.Label]; call != nil {
+		call.note(ack)
 		return
-	default:
 	}
 	m := f.minion(ack.Minion)
 	switch a := m.jobs[ack.Label]; {

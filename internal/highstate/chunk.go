@@ -19,6 +19,8 @@ type Chunk struct {
 	// Required lists the chunks that this one requires or watches, even where those
 	// requisites are disabled. [Low.Link] sets it.
 	Required []*Chunk
+	// Computed reports that some argument holds $[[ ]]. [Low.Link] sets it.
+	Computed bool
 
 	args     arguments
 	at       place

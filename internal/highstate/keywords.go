@@ -17,13 +17,15 @@ const (
 	Listen       = "listen"
 	// Prerequired is the other side of Prereq: the target waits for the step that precedes it.
 	Prerequired = "prerequired"
+	// After is given by an expression that names a step. It only orders.
+	After = "after"
 
 	use = "use"
 )
 
 // pullOrder lists the requisites that pull steps forward, in the order in which Salt follows them.
 func pullOrder() []string {
-	return []string{Require, RequireAny, Watch, WatchAny, Prereq, OnFail, OnFailAny, OnFailAll, OnChanges, OnChangesAny, Prerequired}
+	return []string{Require, RequireAny, Watch, WatchAny, Prereq, OnFail, OnFailAny, OnFailAll, OnChanges, OnChangesAny, Prerequired, After}
 }
 
 // requisiteOf reads an argument's name as a kind of requisite. The _in forms are reversed.
@@ -41,7 +43,7 @@ func requisiteOf(key string) (kind string, reversed, ok bool) {
 // than to the step's function.
 func Globals() []string {
 	return []string{
-		"names", "order", "parallel", "failhard", "retry", "test", "idempotent", "onfail_stop",
+		"names", "order", "parallel", "failhard", "retry", "test", "idempotent", "onfail_stop", "when",
 		"unless", "onlyif", "creates", "check_cmd", "cmd_opts_exclude", "fire_event", "aggregate",
 		"reload_modules", "force_reload_modules", "reload_grains", "reload_pillar",
 		Require, RequireAny, Watch, WatchAny, Prereq, OnFail, OnFailAny, OnFailAll, OnChanges, OnChangesAny, Listen, use,

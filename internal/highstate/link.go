@@ -92,6 +92,9 @@ func (k *linker) resolve(c *Chunk, late bool) {
 	if c.excluded {
 		return
 	}
+	if !late {
+		k.readExpressions(c)
+	}
 	for _, arg := range c.args {
 		kind, reversed, ok := requisiteOf(arg.key.Text())
 		if !ok || kind == use || late != (reversed && kind != Prereq) {

@@ -66,7 +66,7 @@ func (e *Event) apply(r core.Record) {
 			}
 			e.Reactions = append(e.Reactions, reaction)
 		}
-	case r.Opened != nil && r.Opened.Cause.Event == e.ID && r.Opened.Parent == nil:
+	case r.Opened != nil && r.Opened.Cause.Event == e.ID && r.Opened.Parent == nil && r.Opened.Request.Retry == "":
 		reaction := &e.Reactions[r.Opened.Match]
 		reaction.Runs = append(reaction.Runs, r.Opened.Run)
 	case r.Reacted != nil && r.Reacted.Reaction.Event == e.ID:

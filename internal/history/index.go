@@ -23,6 +23,10 @@ type Summary struct {
 	User   string    `pack:"u"`
 	Start  time.Time `pack:"a"`
 	End    time.Time `pack:"z"`
+	// Retries counts the attempts after the first.
+	Retries int `pack:"t"`
+
+	Children []string `pack:"k"`
 
 	Commits commits       `pack:"c"`
 	Base    core.Position `pack:"b"`
@@ -99,8 +103,16 @@ func (h *History) note(r core.Record, at core.Position) error {
 		h.state.Base, h.base = at, placedBase{at, r.Base}
 	case r.Progress != nil:
 		h.state.Cursor = r.Progress.Cursor
+	case r.Opened != nil && r.Opened.Request.Retry != "":
+		return h.runs.edit(h, r.Opened.Run, func(s *Summary) {
+			s.Commits.add(at.Seq)
+			s.Status, s.End, s.Retries = orchestrate.StatusQueued, time.Time{}, s.Retries+1
+		})
 	case r.Opened != nil:
 		h.runs.changed[r.Opened.Run] = summarize(r.Opened, at.Seq)
+		if parent := r.Opened.Parent; parent != nil {
+			return h.runs.edit(h, parent.Run, func(s *Summary) { s.Children = append(s.Children, r.Opened.Run) })
+		}
 	case r.Sent != nil:
 		h.jobs.changed[r.Sent.JID] = &jobEntry{r.Sent.Run}
 		fallthrough

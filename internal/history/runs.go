@@ -22,6 +22,9 @@ type Run struct {
 	Errors []string
 	Jobs   []*Job
 
+	// Earlier has the machines of the attempts before this one; nil for one that had no plan.
+	Earlier []*orchestrate.Run
+
 	read int // how many of Commits have been applied
 }
 
@@ -79,7 +82,10 @@ func (h *History) refresh(ctx context.Context, id string, run *Run, see func(*Ru
 func (h *History) apply(ctx context.Context, run *Run, r core.Record) error {
 	switch {
 	case r.Opened != nil:
-		run.Opened = r.Opened
+		if run.Opened != nil {
+			run.Earlier = append(run.Earlier, run.Machine)
+		}
+		run.Opened, run.Machine, run.Errors = r.Opened, nil, nil
 	case r.Planned != nil:
 		base, err := h.baseAt(ctx, run.Base)
 		if err != nil {

@@ -34,14 +34,14 @@ func execute(roster Roster) orchestrate.Function {
 	}
 	return orchestrate.Define(about, func(ctx context.Context, call *orchestrate.Call, a executeArgs) (orchestrate.Result, error) {
 		if call.Wake != nil {
-			all := answers(call.Wake)
-			result := orchestrate.Return(saltfmt.Answers(all))
+			all := answers(call, func(prior *orchestrate.Result) value.Value { return prior.Value })
+			result := orchestrate.Result{Value: saltfmt.Answers(all), Extra: value.NewMap(value.F("minions", tally(all)))}
 			if slices.ContainsFunc(all, func(a orchestrate.Answer) bool { return a.Status != orchestrate.MinionOK }) {
 				result.Verdict = orchestrate.Failed
 			}
 			return result, nil
 		}
-		job, err := a.job(ctx, roster, a.Target, a.Timeout)
+		job, err := a.job(ctx, resolver(call, roster), a.Target, a.Timeout)
 		if err != nil {
 			return orchestrate.Result{}, err
 		}

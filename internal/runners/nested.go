@@ -32,7 +32,9 @@ func nested(kind orchestrate.Kind, help string) orchestrate.Function {
 		case err != nil:
 			return orchestrate.Result{}, err
 		case call.Test:
-			return orchestrate.Result{Verdict: orchestrate.WouldChange, Comment: value.Str(fmt.Sprintf("The %s %s would be called", kind, a.Name))}, nil
+			return foreseen("The %s %s would be called", kind, a.Name), nil
+		case call.Prior != nil && call.Prior.Extra.Has("__jid__"):
+			request.Retry = fmt.Sprint(call.Prior.Extra.Get("__jid__"))
 		}
 		return orchestrate.Result{Await: &orchestrate.Await{Runs: []orchestrate.Request{request}}}, nil
 	})

@@ -20,6 +20,7 @@ func Functions(engine Engine) []orchestrate.Function {
 		}, runOrchestrate),
 		nested(orchestrate.Runner, "Call a runner function in a run of its own. With state.orchestrate, that nests a runbook."),
 		nested(orchestrate.Wheel, "Call a wheel function in a run of its own."),
+		parallelRunners(), waitForEvent(), sleep(), approval(),
 		fromTemplate(orchestrate.Runner, engine),
 		fromTemplate(orchestrate.Wheel, engine),
 		callModule(),
@@ -29,7 +30,7 @@ func Functions(engine Engine) []orchestrate.Function {
 // FleetFunctions returns the functions that reach minions.
 func FleetFunctions(roster Roster, presence Presence, jobs Jobs) []orchestrate.Function {
 	return slices.Concat(
-		[]orchestrate.Function{execute(roster), saltFunction(roster), saltState(roster)},
+		[]orchestrate.Function{execute(roster), saltFunction(roster), saltState(roster), rollout(roster)},
 		manageRunners{roster, presence}.functions(),
 		jobRunners{jobs}.functions(),
 	)

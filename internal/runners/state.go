@@ -27,13 +27,13 @@ func saltState(roster Roster) orchestrate.Function {
 	about := jobStep("salt.state", "Apply states on minions. Its changes hold the whole state run of each minion that changed or failed.")
 	return orchestrate.Define(about, func(ctx context.Context, call *orchestrate.Call, a stateArgs) (orchestrate.Result, error) {
 		if call.Wake != nil {
-			return a.finish(call.Wake), nil
+			return a.finish(call), nil
 		}
 		fun, args, err := a.function()
 		if err != nil {
 			return orchestrate.Result{}, err
 		}
-		job, err := a.start(ctx, roster, fun, args, a.kwargs(call.Test))
+		job, err := a.start(ctx, resolver(call, roster), fun, args, a.kwargs(call.Test))
 		switch {
 		case err != nil:
 			return orchestrate.Result{}, err
@@ -79,9 +79,9 @@ func (a stateArgs) kwargs(test bool) value.Map {
 	return b.Map()
 }
 
-func (a stateArgs) finish(wake *orchestrate.Wake) orchestrate.Result {
-	all := answers(wake)
-	result := a.judge("The state run", wake.JID, all)
+func (a stateArgs) finish(call *orchestrate.Call) orchestrate.Result {
+	all := answers(call, inChanges)
+	result := a.judge("The state run", call.Wake.JID, all)
 	var shown value.MapBuilder
 	for _, answer := range all {
 		changed, wouldChange := inspect(answer.Return)

@@ -1,6 +1,7 @@
 package runners
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,7 +22,10 @@ type Targeting struct {
 	ExpectMinions *bool         `arg:"expect_minions" help:"False forgives minions that do not answer"`
 	FailMinions   []string      `arg:"fail_minions" help:"minions whose failure does not fail the step"`
 	AllowFail     int           `arg:"allow_fail" help:"how many other minions may fail"`
+	ExpectRestart bool          `arg:"expect_restart" help:"the step restarts its minions: one that stops under it has succeeded, and one that falls silent has timeout, or 15 minutes, to come back"`
 }
+
+const defaultRestartTime = 15 * time.Minute
 
 func (t Targeting) expects() bool { return t.ExpectMinions == nil || *t.ExpectMinions }
 
@@ -40,17 +44,19 @@ func (t Targeting) start(ctx context.Context, roster Roster, fun string, args va
 		return nil, err
 	}
 	job.Fun, job.Args, job.Kwargs, job.Excused, job.Tolerated = fun, args, kwargs, t.excused(), t.AllowFail
+	if t.ExpectRestart {
+		job.Restart = cmp.Or(t.Timeout, defaultRestartTime)
+	}
 	return job, nil
 }
 
 // judge returns a step's result without its changes. The comment names each minion
 // that did not succeed, and minions lists the ids by status.
 func (t Targeting) judge(doing, jid string, all []orchestrate.Answer) orchestrate.Result {
-	byStatus, excused := map[orchestrate.MinionStatus][]string{}, t.excused()
+	excused := t.excused()
 	var faults []string
 	failures := 0
 	for _, a := range all {
-		byStatus[a.Status] = append(byStatus[a.Status], a.Minion)
 		switch {
 		case a.Status == orchestrate.MinionOK:
 			continue
@@ -59,16 +65,10 @@ func (t Targeting) judge(doing, jid string, all []orchestrate.Answer) orchestrat
 		}
 		faults = append(faults, strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", a.Minion, a.Status, a.Reason), ": "))
 	}
-	var minions value.MapBuilder
-	for _, status := range []orchestrate.MinionStatus{
-		orchestrate.MinionOK, orchestrate.MinionFailed, orchestrate.MinionLost, orchestrate.MinionUnknown, orchestrate.MinionNotAttempted,
-	} {
-		minions.Set(strings.ReplaceAll(string(status), " ", "_"), value.Marked(value.Strings(byStatus[status]...), value.Outside))
-	}
-	summary := fmt.Sprintf("%s succeeded on %d of %d minions", doing, len(byStatus[orchestrate.MinionOK]), len(all))
+	summary := fmt.Sprintf("%s succeeded on %d of %d minions", doing, len(all)-len(faults), len(all))
 	result := orchestrate.Result{
 		Comment: value.MarkedStr(strings.Join(append([]string{summary}, faults...), "\n"), value.Outside),
-		Extra:   value.NewMap(value.F("__jid__", value.Str(jid)), value.F("minions", minions.Map())),
+		Extra:   value.NewMap(value.F("__jid__", value.Str(jid)), value.F("minions", tally(all))),
 	}
 	if failures > t.AllowFail {
 		result.Verdict = orchestrate.Failed
@@ -94,17 +94,17 @@ func saltFunction(roster Roster) orchestrate.Function {
 	about := jobStep("salt.function", "Run a module function on minions. It fails on one where it fails, or returns False.")
 	return orchestrate.Define(about, func(ctx context.Context, call *orchestrate.Call, a functionArgs) (orchestrate.Result, error) {
 		if call.Wake != nil {
-			return a.finish(call.Wake), nil
+			return a.finish(call), nil
 		}
 		fun, err := guard.Function(a.Name)
 		if err != nil {
 			return orchestrate.Result{}, err
 		}
 		if call.Test {
-			return orchestrate.Result{Verdict: orchestrate.WouldChange, Comment: value.Str(fmt.Sprintf("%s would run on %s", a.Name, value.JSON(a.Target)))}, nil
+			return foreseen("%s would run on %s", a.Name, value.JSON(a.Target)), nil
 		}
 		args, spelt := callargs.Keywords(callargs.List(a.Args))
-		job, err := a.start(ctx, roster, fun, args, spelt.Merge(a.Kwargs))
+		job, err := a.start(ctx, resolver(call, roster), fun, args, spelt.Merge(a.Kwargs))
 		switch {
 		case err != nil:
 			return orchestrate.Result{}, err
@@ -123,8 +123,8 @@ func (t Targeting) nobody(job *orchestrate.Job) orchestrate.Result {
 	return result
 }
 
-func (a functionArgs) finish(wake *orchestrate.Wake) orchestrate.Result {
-	all := slices.Clone(answers(wake))
+func (a functionArgs) finish(call *orchestrate.Call) orchestrate.Result {
+	all := answers(call, inChanges)
 	var returns value.MapBuilder
 	for i, answer := range all {
 		id := value.MarkedStr(answer.Minion, value.Outside)
@@ -137,7 +137,7 @@ func (a functionArgs) finish(wake *orchestrate.Wake) orchestrate.Result {
 			all[i].Status = orchestrate.MinionFailed
 		}
 	}
-	result := a.judge(a.Name.String(), wake.JID, all)
+	result := a.judge(a.Name.String(), call.Wake.JID, all)
 	if ret := returns.Map(); ret.Len() > 0 {
 		result.Changes = value.NewMap(value.F("ret", ret))
 	}

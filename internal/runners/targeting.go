@@ -71,26 +71,3 @@ func BatchSize(batch string, minions int) (int, error) {
 	}
 	return cmp.Or(int(n), 1), nil
 }
-
-// await waits for a job. The missing minions are kept for when it wakes.
-func await(job *orchestrate.Job) orchestrate.Result {
-	return orchestrate.Result{Await: &orchestrate.Await{Job: job, Memo: value.Strings(job.Missing...)}}
-}
-
-// answers returns the answers of a job, and one for each of its missing minions.
-func answers(wake *orchestrate.Wake) []orchestrate.Answer {
-	all := slices.Clip(wake.Answers)
-	for _, id := range wake.Memo.(value.List).All() {
-		all = append(all, Missing(fmt.Sprint(id)))
-	}
-	return all
-}
-
-// Missing is the answer for a minion that a list names and the master does not know.
-func Missing(id string) orchestrate.Answer {
-	return orchestrate.Answer{Minion: id, Status: orchestrate.MinionNotAttempted, Reason: "the master has accepted no key with this id"}
-}
-
-func noMatch(job *orchestrate.Job) orchestrate.Result {
-	return orchestrate.Failf("No minions matched the %s target %s", job.TargetType, value.JSON(job.Target))
-}

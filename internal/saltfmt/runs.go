@@ -109,3 +109,27 @@ func runEvent(id string, r orchestrate.Request, user, stage string) (string, []v
 		value.F("fun_args", args),
 	)
 }
+
+// Standouts lists the steps of a run that have failed or are waiting, each with
+// its id and a comment. One that waits for approval has its question too.
+func Standouts(run *orchestrate.Run) value.List {
+	if run == nil {
+		return value.List{}
+	}
+	var steps []value.Value
+	for i, step := range run.Plan().Steps {
+		state := run.Step(i)
+		entry := func(comment value.String) value.Map {
+			return value.NewMap(value.F("id", value.Str(step.ID)), value.F("phase", value.Str(string(state.Phase))), value.F("comment", comment))
+		}
+		switch {
+		case state.Await != nil && state.Await.Approval != nil:
+			steps = append(steps, entry(value.Str(Awaits(state))).With("question", state.Await.Approval.Question))
+		case state.Await != nil:
+			steps = append(steps, entry(value.Str(Awaits(state))))
+		case state.Result.Verdict == orchestrate.Failed && !state.Hidden:
+			steps = append(steps, entry(state.Result.Comment))
+		}
+	}
+	return value.NewList(steps...)
+}

@@ -1,0 +1,129 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"os/user"
+	"slices"
+	"strings"
+
+	"github.com/natron/natron/internal/driver"
+	"github.com/natron/natron/internal/history"
+	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/orchestrate"
+)
+
+// UserHeader names the person for whom the master's own user acts, as under sudo.
+// It counts only on the Unix socket.
+const UserHeader = "Natron-User"
+
+// user returns who makes a request.
+func (s *server) user(r *http.Request) string {
+	if name := r.Header.Get(UserHeader); s.local && name != "" {
+		return name
+	}
+	return s.Owner
+}
+
+func (s *server) cancel(w http.ResponseWriter, r *http.Request) error {
+	if err := s.Driver.Cancel(r.Context(), r.PathValue("id"), "cancelled by "+s.user(r)); err != nil {
+		return err
+	}
+	return s.showRun(w, r)
+}
+
+func (s *server) retry(w http.ResponseWriter, r *http.Request) error {
+	if err := s.Driver.Retry(r.Context(), r.PathValue("id"), s.user(r)); err != nil {
+		return err
+	}
+	return s.showRun(w, r)
+}
+
+// decide returns the handler that approves or rejects.
+func (s *server) decide(approved bool) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		var in Verdict
+		if r.ContentLength != 0 {
+			if err := readJSON(w, r, &in); err != nil {
+				return err
+			}
+		}
+		run, err := s.Driver.History().Lookup(r.Context(), r.PathValue("id"))
+		if err != nil {
+			return err
+		}
+		step, err := openQuestion(run, in.Step)
+		if err != nil {
+			return err
+		}
+		decision := orchestrate.Decision{Approved: approved, By: s.user(r), Reason: in.Reason}
+		if err := s.mayDecide(decision, run, run.Machine.Step(step).Await.Approval); err != nil {
+			return err
+		}
+		if err := s.Driver.Decide(r.Context(), run.ID, step, decision); err != nil {
+			return err
+		}
+		return s.showRun(w, r)
+	}
+}
+
+// openQuestion returns the step that waits for approval: the one with this id, or the only one.
+func openQuestion(run *history.Run, id string) (int, error) {
+	var steps []int
+	var ids []string
+	if run.Machine != nil {
+		for i, state := range run.Machine.Steps() {
+			if state.Await != nil && state.Await.Approval != nil {
+				steps, ids = append(steps, i), append(ids, run.Machine.Plan().Steps[i].ID)
+			}
+		}
+	}
+	switch i := slices.Index(ids, id); {
+	case len(steps) == 0:
+		return 0, driver.Conflict(fmt.Sprintf("run %s is %s, and waits for no approval%s", run.ID, run.Status, nestedHint(run)))
+	case i >= 0:
+		return steps[i], nil
+	case id != "":
+		return 0, driver.Conflict(fmt.Sprintf("no step %q waits for approval%s", id, suggest.Hint(id, ids)))
+	case len(steps) > 1:
+		return 0, driver.Conflict("several steps wait for approval; name one of " + strings.Join(ids, ", "))
+	}
+	return steps[0], nil
+}
+
+func nestedHint(run *history.Run) string {
+	if run.Machine != nil && slices.ContainsFunc(run.Machine.Steps(), func(s orchestrate.StepState) bool { return s.Await != nil && len(s.Await.Runs) > 0 }) {
+		return " itself; a run that it started may"
+	}
+	return ""
+}
+
+// mayDecide applies a step's approvers. The master's own user counts among any, as
+// it could rewrite the runbook. Whoever started the run may still reject it.
+func (s *server) mayDecide(d orchestrate.Decision, run *history.Run, asked *orchestrate.Approval) error {
+	switch started := d.By == run.User || d.By == run.Opened.User; {
+	case len(asked.Approvers) == 0, started && !d.Approved:
+		return nil
+	case started:
+		return statusf(http.StatusForbidden, "%s started this run, so someone else must approve it", d.By)
+	case d.By == s.Owner || slices.ContainsFunc(namesOf(d.By), func(name string) bool { return slices.Contains(asked.Approvers, name) }):
+		return nil
+	}
+	return statusf(http.StatusForbidden, "%s is not among the approvers: %s", d.By, strings.Join(asked.Approvers, ", "))
+}
+
+// namesOf returns a user's name, and those of their groups on this machine.
+func namesOf(name string) []string {
+	names := []string{name}
+	account, err := user.Lookup(name)
+	if err != nil {
+		return names
+	}
+	ids, _ := account.GroupIds() // without them the name alone counts
+	for _, id := range ids {
+		if group, err := user.LookupGroupId(id); err == nil {
+			names = append(names, group.Name)
+		}
+	}
+	return names
+}

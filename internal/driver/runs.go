@@ -1,0 +1,123 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/history"
+	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/orchestrate"
+)
+
+// Submit starts a run, and returns its id once that is on disk.
+func (d *Driver) Submit(ctx context.Context, request orchestrate.Request, user string) (string, error) {
+	records, err := d.loop.ask(ctx, core.Submitted{Request: request, User: user})
+	if err != nil {
+		return "", err
+	}
+	return records[0].Opened.Run, nil
+}
+
+// Complete makes a run on behalf of another's template or step, and returns how it ended.
+func (d *Driver) Complete(ctx context.Context, request orchestrate.Request, caller string) (orchestrate.Outcome, error) {
+	records, err := d.loop.ask(ctx, core.Submitted{Request: request, Caller: caller})
+	if err != nil {
+		return orchestrate.Outcome{}, err
+	}
+	run, err := d.history.Follow(ctx, records[0].Opened.Run, nil)
+	if err != nil {
+		return orchestrate.Outcome{}, err
+	}
+	return d.Outcome(run), nil
+}
+
+// Tell gives the partition an input, and returns once what follows from it is on disk.
+func (d *Driver) Tell(ctx context.Context, in core.Input) error {
+	_, err := d.loop.ask(ctx, in)
+	return err
+}
+
+// Conflict is the error for a request that does not fit the state of its run.
+type Conflict string
+
+func (c Conflict) Error() string { return string(c) }
+
+// Cancel ends a run, with its steps under way and the runs that it started.
+func (d *Driver) Cancel(ctx context.Context, id, reason string) error {
+	records, err := d.loop.ask(ctx, core.Cancelled{Run: id, Reason: reason})
+	if err != nil || len(records) > 0 {
+		return err
+	}
+	if _, err := d.history.Lookup(ctx, id); err != nil {
+		return err
+	}
+	return Conflict("run " + id + " has already ended")
+}
+
+// Outcome returns a run's status with what Salt would have returned for it.
+func (d *Driver) Outcome(run *history.Run) orchestrate.Outcome {
+	return orchestrate.Outcome{Run: run.ID, Status: run.Status, Return: saltfmt.Return(d.config.ID, run.Opened.Request, run.Machine, run.Errors)}
+}
+
+// Retry carries on a failed run from its failed steps.
+func (d *Driver) Retry(ctx context.Context, id, user string) error {
+	run, err := d.history.Lookup(ctx, id)
+	if err != nil {
+		return err
+	}
+	if run.Status != orchestrate.StatusFailed {
+		return Conflict(fmt.Sprintf("run %s has the status %s; only a failed one can be retried", id, run.Status))
+	}
+	in := core.Retried{First: *run.Opened, User: user}
+	if run.Event != "" {
+		event, err := d.history.Event(ctx, run.Event)
+		if err != nil {
+			return err
+		}
+		in.Event = event.Value()
+	}
+	records, err := d.loop.ask(ctx, in)
+	if err == nil && len(records) == 0 {
+		return Conflict("run " + id + " is being retried already")
+	}
+	return err
+}
+
+// remainder gives a retry the plan and the context of the last attempt that had them, if one did.
+func (d *Driver) remainder(ctx context.Context, id string, out *core.Compiled) (found bool, err error) {
+	run, err := d.history.Lookup(ctx, id)
+	if err != nil {
+		return false, err
+	}
+	// History may not have this attempt yet, as compiling does not wait for the commit.
+	for _, last := range slices.Backward(append(run.Earlier, run.Machine)) {
+		if last != nil {
+			c := last.Context()
+			out.Base = core.Base{Opts: c.Opts, Grains: c.Grains}
+			out.Planned = core.Planned{Run: id, Plan: last.Remainder(), Pillar: c.Pillar, Env: c.Env, Test: c.Test}
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// Decide answers a step that waits for approval.
+func (d *Driver) Decide(ctx context.Context, id string, step int, decision orchestrate.Decision) error {
+	records, err := d.loop.ask(ctx, core.Decided{Run: id, Step: step, Decision: decision})
+	if err == nil && len(records) == 0 {
+		return Conflict("run " + id + " no longer waits for that approval")
+	}
+	return err
+}
+
+// lookBack finds the past events that a step may be waiting for.
+func (d *Driver) lookBack(ctx context.Context, e core.LookBack) core.Found {
+	events, err := d.history.Events(ctx, history.EventFilter{Tag: e.Tag, Since: e.Since})
+	if err != nil && ctx.Err() == nil {
+		d.config.Logger.Error("cannot look back for events, so the step sees only new ones", "run", e.Run, "error", err)
+	}
+	slices.Reverse(events)
+	return core.Found{Run: e.Run, Step: e.Step, Events: events}
+}
