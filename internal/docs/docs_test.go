@@ -1,0 +1,128 @@
+package docs
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"go/ast"
+	"go/format"
+	"go/parser"
+	"go/token"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/natron/natron/internal/builtin"
+	"github.com/natron/natron/internal/fileserver"
+	"github.com/natron/natron/internal/fleet/keys"
+	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/modules/mine"
+	"github.com/natron/natron/internal/modules/saltutil"
+	"github.com/natron/natron/internal/modules/sys"
+	"github.com/natron/natron/internal/runners"
+	"github.com/natron/natron/orchestrate"
+)
+
+var update = flag.Bool("update", false, "write the generated pages anew") //nolint:gochecknoglobals // a flag must exist before the tests start
+
+const root = "../.."
+
+func checkCurrent(t *testing.T, name, want string) {
+	path := filepath.Join(root, "docs", name)
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(want), 0o644))
+	}
+	got, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, want, string(got), "run go test ./internal/docs -update")
+}
+
+func TestTheReferenceOfFunctionsIsCurrent(t *testing.T) {
+	checkCurrent(t, "functions.md", sys.Reference(orchestrate.NewRegistry(slices.Concat(
+		builtin.Functions(builtin.Deps{}), runners.Functions(nil), runners.FleetFunctions(nil, nil, nil),
+		keys.Functions(new(keys.Store), ""), roster.Functions(new(roster.Roster)), fileserver.Functions(nil),
+		saltutil.Functions(saltutil.Deps{}), mine.Functions(nil, nil),
+	)...)))
+}
+
+// A line that leaves this listing breaks the programs that use it.
+func TestTheListingOfTheGoAPIIsCurrent(t *testing.T) {
+	var listing strings.Builder
+	for _, pkg := range []string{"value", "renderers", "reactor", "orchestrate", "engine"} {
+		files, err := filepath.Glob(filepath.Join(root, pkg, "*.go"))
+		require.NoError(t, err)
+		var declarations []string
+		for _, file := range files {
+			if !strings.HasSuffix(file, "_test.go") {
+				declarations = append(declarations, exports(t, file)...)
+			}
+		}
+		slices.Sort(declarations)
+		fmt.Fprintf(&listing, "package %s\n\n%s\n\n", pkg, strings.Join(declarations, "\n"))
+	}
+	checkCurrent(t, "go-api.txt", listing.String())
+}
+
+var filler = regexp.MustCompile(`(?m)^\s*(// contains filtered.*)?\n`)
+
+func exports(t *testing.T, path string) (declarations []string) {
+	file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+	require.NoError(t, err)
+	ast.FileExports(file)
+	for _, declaration := range file.Decls {
+		if f, ok := declaration.(*ast.FuncDecl); ok {
+			if f.Body = nil; f.Recv != nil && !ast.IsExported(strings.TrimPrefix(spell(t, f.Recv.List[0].Type), "*")) {
+				continue
+			}
+		}
+		if text := spell(t, declaration); !strings.HasPrefix(text, "import") {
+			declarations = append(declarations, filler.ReplaceAllString(text, ""))
+		}
+	}
+	return declarations
+}
+
+func spell(t *testing.T, node ast.Node) string {
+	var text bytes.Buffer
+	require.NoError(t, format.Node(&text, token.NewFileSet(), node))
+	return text.String()
+}
+
+var (
+	link    = regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
+	heading = regexp.MustCompile(`(?m)^#+ (.+)$`)
+	notSlug = regexp.MustCompile(`[^\w -]`)
+)
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	require.NoError(t, err)
+	for _, page := range append(pages, filepath.Join(root, "README.md")) {
+		text, err := os.ReadFile(page)
+		require.NoError(t, err)
+		for _, found := range link.FindAllStringSubmatch(string(text), -1) {
+			target := page
+			if found[1] != "" {
+				target = filepath.Join(filepath.Dir(page), found[1])
+			}
+			if _, err := os.Stat(target); assert.NoError(t, err, page) && found[2] != "" {
+				assert.Contains(t, anchors(t, target), found[2], "%s links to %s", page, found[0])
+			}
+		}
+	}
+}
+
+func anchors(t *testing.T, page string) (slugs []string) {
+	text, err := os.ReadFile(page)
+	require.NoError(t, err)
+	for _, found := range heading.FindAllStringSubmatch(string(text), -1) {
+		slugs = append(slugs, strings.ReplaceAll(notSlug.ReplaceAllString(strings.ToLower(found[1]), ""), " ", "-"))
+	}
+	return slugs
+}
