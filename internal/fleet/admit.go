@@ -24,8 +24,8 @@ func (f *Fleet) Admit(login bus.Login) (bus.Grant, bool) {
 		return bus.Grant{}, false
 	}
 	publish, subscribe := wire.Subjects(role, id)
-	// Had the key been revoked before register, nobody would have cut this connection.
-	return bus.Grant{Publish: publish, Subscribe: subscribe}, f.Keys.IsAccepted(id)
+	// Had the key been revoked or replaced before register, nobody would have cut this connection.
+	return bus.Grant{Publish: publish, Subscribe: subscribe}, f.Keys.Admit(f.life, id, login.Key, login.Addr)
 }
 
 func (f *Fleet) register(role wire.Role, id string, connection uint64) bool {
@@ -58,6 +58,8 @@ func (f *Fleet) disconnect(connection uint64) {
 
 // Revoke cuts a minion off, gives up its jobs and forgets it, as its key no longer stands.
 func (f *Fleet) Revoke(id string) {
+	f.revoking.Lock()
+	defer f.revoking.Unlock()
 	f.mu.Lock()
 	m := f.minion(id)
 	for _, a := range m.jobs {

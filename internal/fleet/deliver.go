@@ -16,15 +16,16 @@ import (
 	"github.com/natron/natron/value"
 )
 
-const maxSpoolName = 64
+// maxName bounds the names that a minion makes up, and that the master keeps.
+const maxName = 64
 
 var jobID = regexp.MustCompile(`^\d{20}$`)
 
 // deliver stores a minion's returns and events. A bad item is dropped and logged,
 // as refusing it would hold up those behind it for ever.
 func (f *Fleet) deliver(ctx context.Context, id string, d wire.Delivery) (wire.Nothing, error) {
-	if len(d.Spool) > maxSpoolName {
-		return wire.Nothing{}, fmt.Errorf("the spool's name has more than %d bytes", maxSpoolName)
+	if len(d.Spool) > maxName {
+		return wire.Nothing{}, fmt.Errorf("the spool's name has more than %d bytes", maxName)
 	}
 	in := core.Delivered{Minion: id, Spool: d.Spool, Items: make([]core.Item, 0, len(d.Items))}
 	for _, sent := range d.Items {

@@ -46,15 +46,18 @@ type Config struct {
 // Fleet is safe for concurrent use.
 type Fleet struct {
 	Config
-	life    context.Context // ends when Run does
-	end     context.CancelFunc
-	tasks   sync.WaitGroup
-	started time.Time
+	life  context.Context // ends when Run does
+	end   context.CancelFunc
+	tasks sync.WaitGroup
+	// revoking keeps greetings apart from a revocation, which would drop what they store.
+	revoking sync.RWMutex
 
-	mu      sync.Mutex
-	minions map[string]*minion
-	pings   map[string]chan<- wire.Ack
-	changes presenceChanges
+	mu        sync.Mutex
+	minions   map[string]*minion
+	rollCalls map[string]*rollCall
+	changes   presenceChanges
+	// The master was last seen running at awake, and has not been held up since listening.
+	awake, listening time.Time
 }
 
 // minion is guarded by the fleet's mu.
@@ -73,7 +76,7 @@ type minion struct {
 
 // New returns a fleet, and gives it the server's calls about jobs and presence.
 func New(config Config) *Fleet {
-	f := &Fleet{Config: config, started: time.Now(), minions: map[string]*minion{}, pings: map[string]chan<- wire.Ack{}}
+	f := &Fleet{Config: config, minions: map[string]*minion{}, rollCalls: map[string]*rollCall{}, awake: time.Now(), listening: time.Now()}
 	f.life, f.end = context.WithCancel(context.Background())
 	s := config.Server
 	s.Accepted, s.Acknowledged = config.Keys.IsAccepted, f.acknowledged
@@ -87,6 +90,7 @@ func New(config Config) *Fleet {
 // Run serves minions until ctx ends. From then on nobody is given up.
 func (f *Fleet) Run(ctx context.Context) {
 	defer context.AfterFunc(ctx, f.end)()
+	f.tasks.Go(f.pulse)
 	f.Server.Run(ctx)
 	f.mu.Lock()
 	f.end()
@@ -94,12 +98,11 @@ func (f *Fleet) Run(ctx context.Context) {
 	f.tasks.Wait()
 }
 
-// minion returns the state of a minion, which counts as heard when the master
-// started: its silence before that is not its fault. The caller holds mu.
+// minion returns the state of a minion. The caller holds mu.
 func (f *Fleet) minion(id string) *minion {
 	m := f.minions[id]
 	if m == nil {
-		m = &minion{id: id, heard: f.started}
+		m = &minion{id: id}
 		f.minions[id] = m
 	}
 	return m

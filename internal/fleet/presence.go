@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,6 +27,11 @@ func (f *Fleet) greet(ctx context.Context, id string, hello wire.Hello) (wire.Pa
 	if hello.Protocol != wire.Protocol {
 		return wire.Pace{}, fmt.Errorf("the master speaks protocol %d, and this minion %d; upgrade the older of the two", wire.Protocol, hello.Protocol)
 	}
+	if len(hello.Heartbeat.Boot) > maxName {
+		return wire.Pace{}, fmt.Errorf("the boot's name has more than %d bytes", maxName)
+	}
+	f.revoking.RLock()
+	defer f.revoking.RUnlock()
 	f.mu.Lock()
 	m := f.minion(id)
 	f.mu.Unlock()
@@ -77,7 +81,7 @@ func (f *Fleet) beat(_ context.Context, id string, beat wire.Heartbeat) (wire.Pa
 func (f *Fleet) hear(m *minion, jobs []string) {
 	m.heard = time.Now()
 	if m.silence == nil {
-		m.silence = f.watch(func() time.Time { return m.heard.Add(f.Grace) }, func() { f.absent(m) })
+		m.silence = f.watch(func() time.Time { return f.after(m.heard, f.Grace) }, func() { f.absent(m) })
 		f.changed(m.id, true)
 	}
 	f.reconcile(m, jobs)
@@ -118,36 +122,4 @@ func (f *Fleet) reportChanges(ctx context.Context) error {
 	data := value.NewMap(value.F("new", value.Strings(byPresence[true]...)), value.F("lost", value.Strings(byPresence[false]...)))
 	_, err := f.Engine.Emit(ctx, reactor.Event{Tag: "salt/presence/change", Data: data, Source: "master"})
 	return err
-}
-
-// Ping returns those of the minions that answer within the time, in their order.
-// It starts no job, and does not wait for a minion that is not connected.
-func (f *Fleet) Ping(ctx context.Context, ids []string, within time.Duration) ([]string, error) {
-	label, acks := rand.Text(), make(chan wire.Ack, 2*len(ids))
-	f.mu.Lock()
-	f.pings[label] = acks
-	f.mu.Unlock()
-	defer func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		delete(f.pings, label)
-	}()
-	order := f.Server.Encode(wire.Order{Ping: true})
-	for _, id := range ids {
-		if err := f.Server.Send(id, label, order); err != nil {
-			return nil, err
-		}
-	}
-	present := make(map[string]bool, len(ids))
-	for timeout := time.After(within); len(present) < len(ids) && timeout != nil; {
-		select {
-		case ack := <-acks:
-			present[ack.Minion] = !ack.Absent
-		case <-timeout:
-			timeout = nil
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !present[id] }), nil
 }

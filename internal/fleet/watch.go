@@ -2,36 +2,60 @@ package fleet
 
 import "time"
 
-// secondLook is how long a deadline that has passed must stay so. If the master
-// itself was held up, what minions sent meanwhile is read in this time.
+// secondLook is how long a deadline that has passed must stay so. What a minion
+// has just sent is read in this time.
 const secondLook = 250 * time.Millisecond
+
+// pulse notices when the master itself is held up, as by a paused machine.
+func (f *Fleet) pulse() {
+	for tick := time.Tick(f.pace().Every); ; {
+		select {
+		case <-tick:
+			f.mu.Lock()
+			f.stir()
+			f.mu.Unlock()
+		case <-f.life.Done():
+			return
+		}
+	}
+}
+
+// stir notes that the master runs. A gap too short to notice here leaves a minion
+// a quarter of its grace. The caller holds mu.
+func (f *Fleet) stir() {
+	now := time.Now()
+	if now.Sub(f.awake) > max(2*f.pace().Every, secondLook) {
+		f.listening = now
+	}
+	f.awake = now
+}
+
+// after returns when a time allowed from since is up. It begins anew if the master
+// has started or been held up meanwhile, which is no minion's fault. The caller holds mu.
+func (f *Fleet) after(since time.Time, allowed time.Duration) time.Time {
+	return later(since, f.listening).Add(allowed)
+}
 
 // watch calls expired once a deadline has passed. The deadline may move later at no cost.
 type watch struct {
 	timer   *time.Timer
-	due     time.Time
 	stopped bool
 }
 
 // watch starts a watch. The caller holds mu, and so do deadline and expired when called.
 func (f *Fleet) watch(deadline func() time.Time, expired func()) *watch {
-	w := &watch{due: later(deadline(), time.Now()).Add(secondLook)}
-	w.timer = time.AfterFunc(time.Until(w.due), func() {
+	w := &watch{}
+	w.timer = time.AfterFunc(max(time.Until(deadline()), 0)+secondLook, func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		switch now, next := time.Now(), deadline().Add(secondLook); {
+		f.stir()
+		switch left := time.Until(deadline()) + secondLook; {
 		case w.stopped || f.life.Err() != nil:
-			return
-		case now.Sub(w.due) > time.Second:
-			// The master was paused, and only time in which it listens counts.
-			w.due = later(next, now.Add(f.Grace))
-		case next.After(now):
-			w.due = next
+		case left > 0:
+			w.timer.Reset(left)
 		default:
 			expired()
-			return
 		}
-		w.timer.Reset(time.Until(w.due))
 	})
 	return w
 }
