@@ -57,8 +57,8 @@ func (c *Client) current() (*nats.Conn, context.Context) {
 }
 
 // Orders gives take each order that comes on the present connection in turn, and
-// acknowledges it once take returns.
-func (c *Client) Orders(take func(Order)) (*nats.Subscription, error) {
+// acknowledges it if take accepts it.
+func (c *Client) Orders(take func(Order) bool) (*nats.Subscription, error) {
 	conn, _ := c.current()
 	if conn == nil {
 		return nil, errNoConnection
@@ -68,8 +68,7 @@ func (c *Client) Orders(take func(Order)) (*nats.Subscription, error) {
 		if c.codec.Unmarshal(msg.Data, &order) != nil {
 			return // left unacknowledged, which the master reports
 		}
-		take(order)
-		if msg.Reply != "" {
+		if take(order) && msg.Reply != "" {
 			_ = msg.Respond(nil) // the next heartbeat says the same
 		}
 	})

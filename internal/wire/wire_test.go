@@ -203,7 +203,7 @@ func TestOrders(t *testing.T) {
 	assert.Equal(t, wire.Ack{Minion: "web.1", Label: "early", Absent: true}, wiretest.Receive(t, m.Acks))
 
 	orders := make(chan wire.Order, 2)
-	_, err := client.Orders(func(o wire.Order) { orders <- o })
+	_, err := client.Orders(func(o wire.Order) bool { orders <- o; return true })
 	require.NoError(t, err)
 	_, err = echo.Call(t.Context(), client, note{}) // which follows the subscription
 	require.NoError(t, err)

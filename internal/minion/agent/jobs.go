@@ -26,31 +26,34 @@ type task struct {
 	ended  sync.Once
 }
 
-// take acts on an order without waiting for anything.
-func (a *Agent) take(order wire.Order) {
+// take acts on an order without waiting for anything, and reports whether it has.
+func (a *Agent) take(order wire.Order) bool {
 	switch {
 	case order.Job != nil:
-		a.start(*order.Job, false)
+		return a.start(*order.Job, false)
 	case order.Fetch != "":
-		a.start(wire.Job{JID: order.Fetch}, true)
+		return a.start(wire.Job{JID: order.Fetch}, true)
 	case order.Kill != "":
 		a.Kill(order.Kill)
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return !a.stopping
 }
 
-// start starts a job, unless it is known. One that is not taken is in no heartbeat,
-// by which the master knows.
-func (a *Agent) start(job wire.Job, fetch bool) {
+// start starts a job, unless it is known. One that is not taken must not be
+// acknowledged: the master would not send it again, and would call it lost.
+func (a *Agent) start(job wire.Job, fetch bool) (taken bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.stopping || job.JID == "" {
-		return
+		return false
 	}
 	if isNew, err := a.spool.Claim(job.JID); !isNew {
 		if err != nil {
 			a.Logger.Error("a job is not taken", "jid", job.JID, "error", err)
 		}
-		return
+		return err == nil
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	t := &task{job: job, cancel: cancel}
@@ -63,6 +66,7 @@ func (a *Agent) start(job wire.Job, fetch bool) {
 		defer context.AfterFunc(ctx, func() { a.giveUp(ctx, t, done) })()
 		a.finish(t, a.run(ctx, t, job, fetch))
 	}()
+	return true
 }
 
 func (a *Agent) run(ctx context.Context, t *task, job wire.Job, fetch bool) wire.Return {
