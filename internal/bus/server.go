@@ -22,6 +22,9 @@ const (
 	// A connection that answers no ping is dropped within 3 intervals.
 	pingInterval = 8 * time.Second
 	startTimeout = 5 * time.Minute // after a crash, JetStream checks its files
+
+	// maxSubscriptions bounds the memory that one connection can take up with them.
+	maxSubscriptions = 1024
 )
 
 // Config is what the server needs.
@@ -72,7 +75,7 @@ func (s *Server) start(config Config) (err error) {
 	options := &server.Options{
 		ServerName: "natron", NoSigs: true, DontListen: true,
 		JetStream: true, StoreDir: config.Dir, SyncAlways: true, DisableJetStreamBanner: true,
-		CustomClientAuthentication: gate, AlwaysEnableNonce: true, PingInterval: pingInterval, MaxPingsOut: 2,
+		CustomClientAuthentication: gate, AlwaysEnableNonce: true, PingInterval: pingInterval, MaxPingsOut: 2, MaxSubs: maxSubscriptions,
 	}
 	if l := config.Listen; l != nil {
 		gate.admit = l.Admit
