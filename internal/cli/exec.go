@@ -135,7 +135,8 @@ func (p *jobPrinter) follow(ctx context.Context, id string) error {
 		p.note("natron: %s", run.Return.Value)
 		return exit(exitNoMinions)
 	}
-	if p.static {
+	err = p.strangers(run)
+	if err == nil && p.static {
 		err = p.print(run.Return.Value, usualFormat(p.fun))
 	}
 	if p.summary {
@@ -145,6 +146,22 @@ func (p *jobPrinter) follow(ctx context.Context, id string) error {
 		err = exit(exitFailure)
 	}
 	return err
+}
+
+// strangers answers for the ids that a list names, and that were no part of the job for want of a key.
+func (p *jobPrinter) strangers(run api.Run) error {
+	returns, _ := run.Return.Value.(value.Map)
+	targeted := slices.Sorted(slices.Values(run.Jobs[0].Minions))
+	for id, why := range returns.All() {
+		if _, found := slices.BinarySearch(targeted, fmt.Sprint(id)); found {
+			continue
+		}
+		p.total++
+		if err := p.answer(api.Answer{Minion: fmt.Sprint(id), Status: orchestrate.MinionNotAttempted, Return: api.Any{Value: why}}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *jobPrinter) begin(job api.Job) error {
