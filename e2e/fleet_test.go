@@ -63,11 +63,13 @@ func (f *fleet) restartMaster() {
 	f.master = f.startMaster()
 }
 
-// launch starts a minion, and does not wait for it.
+// launch starts a minion, and does not wait for it. Its commands find its node in $MINION.
 func (f *fleet) launch(id string) *process {
 	f.t.Helper()
 	f.write(id+"/minion", fmt.Sprintf("root_dir: .\nid: %s\nmaster: %s\n", id, f.busAddr()))
-	f.minions[id] = f.start(f.on(id, "salt-minion"))
+	cmd := f.on(id, "salt-minion")
+	cmd.Env = append(cmd.Env, "MINION="+id)
+	f.minions[id] = f.start(cmd)
 	return f.minions[id]
 }
 
@@ -103,6 +105,13 @@ func (l *lab) events(tag string) []api.Event {
 	events, err := l.client().Events(l.t.Context(), client.EventFilter{Tag: tag})
 	require.NoError(l.t, err)
 	return events
+}
+
+// awaitEvent returns the first event whose tag matches a glob, once there is one.
+func (f *fleet) awaitEvent(tag string) api.Event {
+	f.t.Helper()
+	f.master.await("there is an event "+tag, func() bool { return len(f.events(tag)) > 0 })
+	return f.events(tag)[0]
 }
 
 // settle waits until the rules have had their say on every event, and no run is open.

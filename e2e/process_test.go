@@ -41,7 +41,9 @@ func (l *lab) start(cmd *exec.Cmd) *process {
 	if cmd.Stdout == nil {
 		cmd.Stdout = &p.stdout
 	}
-	cmd.Stderr = &p.stderr
+	if cmd.Stderr == nil {
+		cmd.Stderr = &p.stderr
+	}
 	require.NoError(l.t, cmd.Start())
 	go func() {
 		defer close(p.ended)

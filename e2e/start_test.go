@@ -26,7 +26,7 @@ func TestDemo(t *testing.T) {
 	assert.Empty(t, left)
 }
 
-func listen(t *testing.T) (listener net.Listener, port string) {
+func listen(t testing.TB) (listener net.Listener, port string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })

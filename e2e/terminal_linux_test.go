@@ -25,7 +25,7 @@ func (l *lab) onTerminal(cmd *exec.Cmd) string {
 	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", n), os.O_WRONLY|unix.O_NOCTTY, 0)
 	require.NoError(l.t, err)
 
-	cmd.Stdout = terminal
+	cmd.Stdout, cmd.Stderr = terminal, terminal
 	p := l.start(cmd)
 	require.NoError(l.t, terminal.Close())
 	shown, _ := io.ReadAll(screen) // a terminal ends with an error
@@ -56,4 +56,13 @@ func TestEventsFitATerminal(t *testing.T) {
 	assert.Contains(t, l.ok("events", "--limit=1"), text)
 	line := strings.TrimSpace(l.onTerminal(l.on("master", "natron", "events", "--limit=1", "--no-color")))
 	assert.Len(t, []rune(line), 80)
+}
+
+func TestProgressLineOnATerminal(t *testing.T) {
+	f := newLab(t).startFleet("m1", "m2")
+	const erase = "\r\x1b[K"
+	shown := f.onTerminal(f.on("master", "salt", "--no-color", "--batch=1", "*", "test.ping"))
+	assert.Contains(t, shown, "1 of 2 minions have answered; waiting for m2"+erase+"m2:")
+	assert.True(t, strings.HasSuffix(shown, erase), "the line is gone at the end: %q", shown)
+	assert.Empty(t, f.natron("exec", "*", "test.ping").stderr)
 }

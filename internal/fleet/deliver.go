@@ -16,8 +16,12 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// maxName bounds the names that a minion makes up, and that the master keeps.
-const maxName = 64
+const (
+	// maxName bounds the names that a minion makes up, and that the master keeps.
+	maxName = 64
+	// maxItems bounds how long one delivery holds up every run. A minion halves one that is refused.
+	maxItems = 4096
+)
 
 var jobID = regexp.MustCompile(`^\d{20}$`)
 
@@ -26,6 +30,9 @@ var jobID = regexp.MustCompile(`^\d{20}$`)
 func (f *Fleet) deliver(ctx context.Context, id string, d wire.Delivery) (wire.Nothing, error) {
 	if len(d.Spool) > maxName {
 		return wire.Nothing{}, fmt.Errorf("the spool's name has more than %d bytes", maxName)
+	}
+	if len(d.Items) > maxItems {
+		return wire.Nothing{}, fmt.Errorf("a delivery has at most %d items, and this has %d", maxItems, len(d.Items))
 	}
 	in := core.Delivered{Minion: id, Spool: d.Spool, Items: make([]core.Item, 0, len(d.Items))}
 	for _, sent := range d.Items {
