@@ -18,18 +18,26 @@ import (
 	"github.com/natron/natron/internal/modules/file"
 	"github.com/natron/natron/internal/modules/file/source"
 	"github.com/natron/natron/internal/modules/grains"
+	"github.com/natron/natron/internal/modules/group"
 	"github.com/natron/natron/internal/modules/hashutil"
 	"github.com/natron/natron/internal/modules/http"
 	"github.com/natron/natron/internal/modules/log"
 	"github.com/natron/natron/internal/modules/match"
 	"github.com/natron/natron/internal/modules/module"
+	"github.com/natron/natron/internal/modules/network"
 	"github.com/natron/natron/internal/modules/pillar"
+	"github.com/natron/natron/internal/modules/pkg"
 	"github.com/natron/natron/internal/modules/random"
+	"github.com/natron/natron/internal/modules/service"
 	"github.com/natron/natron/internal/modules/slsutil"
 	"github.com/natron/natron/internal/modules/state"
 	"github.com/natron/natron/internal/modules/status"
 	"github.com/natron/natron/internal/modules/sys"
+	"github.com/natron/natron/internal/modules/sysctl"
+	"github.com/natron/natron/internal/modules/system"
+	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/internal/modules/test"
+	"github.com/natron/natron/internal/modules/user"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/version"
 	"github.com/natron/natron/orchestrate"
@@ -51,6 +59,7 @@ type Deps struct {
 
 // Functions returns the functions of every family.
 func Functions(d Deps) []orchestrate.Function {
+	machine := host.Host{Runner: d.Processes}
 	return slices.Concat(
 		cmd.Functions(d.Processes, d.Tree),
 		config.Functions(),
@@ -61,17 +70,24 @@ func Functions(d Deps) []orchestrate.Function {
 		event.Functions(),
 		file.Functions(file.Deps{Tree: d.Tree, BackupDir: filepath.Join(d.Dir, "file_backup")}),
 		grains.Functions(d.Grains),
+		group.Functions(machine),
 		hashutil.Functions(),
 		http.Functions(),
 		log.Functions(d.Logger),
 		match.Functions(),
 		module.Functions(),
+		network.Functions(),
 		pillar.Functions(d.Pillar),
+		pkg.Functions(pkg.Deps{Host: machine, Tree: d.Tree}),
 		random.Functions(),
+		service.Functions(machine),
 		slsutil.Functions(d.Tree),
 		state.Functions(d.Pillar),
 		status.Functions(),
 		sys.Functions(),
+		sysctl.Functions(machine),
+		system.Functions(machine),
 		test.Functions(version.String()),
+		user.Functions(machine),
 	)
 }

@@ -81,7 +81,8 @@ func (c config) with(name, want string) string {
 		if key, text, ok := assignment(line); ok && keyPath(key) == keyPath(name) {
 			found = true
 			if !same(text, want) {
-				line = line[:strings.Index(line, key)] + key + " = " + want + ending
+				lead, _, _ := strings.Cut(line, key)
+				line = lead + key + " = " + want + ending
 			}
 		}
 		b.WriteString(line)
