@@ -252,6 +252,9 @@ func TestMinionTakesUpOnlySoMuch(t *testing.T) {
 	r := f.startRogue()
 	_, err := wire.Deliver.Call(t.Context(), r.client, wire.Delivery{Items: make([]wire.Item, 5000)})
 	require.ErrorContains(t, err, "at most 4096 items")
+	wide := value.NewMap(value.F("nulls", value.NewList(make([]value.Value, 2_000_000)...)))
+	_, err = wire.GetPillar.Call(t.Context(), r.client, wire.PillarRequest{Grains: wide})
+	require.ErrorContains(t, err, "more than 2000000 items")
 
 	for range 1030 {
 		_, err := r.SubscribeSync(r.NewInbox())

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// A connection that answers no ping is dropped within 3 intervals.
-	pingInterval = 8 * time.Second
+	// A connection that answers no ping is dropped within 4 intervals of its last message.
+	pingInterval = 7 * time.Second
 	startTimeout = 5 * time.Minute // after a crash, JetStream checks its files
 
 	// maxSubscriptions bounds the memory that one connection can take up with them.
@@ -50,7 +50,10 @@ type Listen struct {
 type Server struct {
 	nats *server.Server
 	// Conn is the owner's connection. It is in-process, and may do anything.
-	Conn   *nats.Conn
+	Conn *nats.Conn
+	// Front is another such, for what clients send. The server drops a connection
+	// that is flooded, and that must not be the one that writes the log.
+	Front  *nats.Conn
 	unlock func() error
 }
 
@@ -99,10 +102,22 @@ func (s *Server) start(config Config) (err error) {
 	if !s.nats.ReadyForConnections(startTimeout) {
 		return errors.New("the embedded NATS server did not start")
 	}
-	s.Conn, err = nats.Connect("", nats.InProcessServer(s.nats), nats.Token(gate.owner), nats.CustomInboxPrefix("_NATRON"),
-		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { config.Logger.Warn("bus: " + err.Error()) }))
+	if s.Conn, err = s.connect(gate.owner, config.Logger); err == nil {
+		s.Front, err = s.connect(gate.owner, config.Logger)
+	}
 	return err
+}
+
+func (s *Server) connect(token string, logger *slog.Logger) (*nats.Conn, error) {
+	var warned time.Time // handlers are called in turn
+	return nats.Connect("", nats.InProcessServer(s.nats), nats.Token(token), nats.CustomInboxPrefix("_NATRON"),
+		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if time.Since(warned) > time.Second { // a flood of messages brings one of errors
+				warned = time.Now()
+				logger.Warn("bus: " + err.Error())
+			}
+		}))
 }
 
 // Addr returns the address that the server listens on.
@@ -110,8 +125,10 @@ func (s *Server) Addr() net.Addr { return s.nats.Addr() }
 
 // Close stops the server, and returns when it has stopped.
 func (s *Server) Close() error {
-	if s.Conn != nil {
-		s.Conn.Close()
+	for _, conn := range []*nats.Conn{s.Front, s.Conn} {
+		if conn != nil {
+			conn.Close()
+		}
 	}
 	if s.nats != nil {
 		s.nats.Shutdown()

@@ -38,11 +38,13 @@ func (m *Master) openFleet(ctx context.Context, files *tree.Tree) ([]orchestrate
 	if err != nil {
 		return nil, err
 	}
-	minions, err := roster.Open(ctx, m.bus.Conn, roster.Options{Keys: accepted, Pillar: m.pillar, Nodegroups: s.Nodegroups, Seal: sealer, Logger: m.logger})
+	minions, err := roster.Open(ctx, m.bus.Conn, roster.Options{
+		Keys: accepted, Pillar: m.pillar, Nodegroups: s.Nodegroups, Tree: wire.TreeSettings{Opts: s.TreeSettings()}, Seal: sealer, Logger: m.logger,
+	})
 	if err != nil {
 		return nil, err
 	}
-	server, err := wire.NewServer(m.bus.Conn)
+	server, err := wire.NewServer(m.bus.Front)
 	if err != nil {
 		return nil, err
 	}

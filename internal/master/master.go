@@ -71,7 +71,7 @@ func (m *Master) start(ctx context.Context) error {
 	if err := m.openEngine(ctx, rules); err != nil {
 		return err
 	}
-	if m.events, err = ingest.Subscribe(m.bus.Conn, ingest.Subject, m.driver, m.logger); err != nil {
+	if m.events, err = ingest.Subscribe(m.bus.Front, ingest.Subject, m.driver, m.logger); err != nil {
 		return err
 	}
 	if m.local, err = listenLocal(m.settings); err != nil {

@@ -22,6 +22,7 @@ type decoder struct {
 	data  []byte
 	at    int
 	depth int
+	items int
 	err   error
 }
 
@@ -70,6 +71,10 @@ func (d *decoder) count(want byte) int {
 	major, n := d.head()
 	if major != want || n > uint64(len(d.data)-d.at) {
 		d.fail("a list or map is malformed")
+		return 0
+	}
+	if d.items += int(n); d.codec.MaxItems > 0 && d.items > d.codec.MaxItems {
+		d.fail("the lists and maps have more than %d items in all", d.codec.MaxItems)
 		return 0
 	}
 	return int(n)

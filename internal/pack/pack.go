@@ -45,6 +45,9 @@ type Codec struct {
 	Seal cipher.AEAD
 	// MaxDepth, if set, bounds nesting. Set it to read what others wrote.
 	MaxDepth int
+	// MaxItems, if set, bounds the items of all lists and maps together. One takes a
+	// byte to send, and dozens to hold.
+	MaxItems int
 
 	layouts sync.Map // reflect.Type -> *layout
 }

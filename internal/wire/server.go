@@ -17,6 +17,8 @@ const (
 	// maxCalls bounds one minion's calls of one method under way, so that no minion
 	// can starve the rest, and no slow method its own heartbeat.
 	maxCalls = 32
+	// maxItems bounds the memory that one request takes once it is decoded.
+	maxItems = 2_000_000
 	// Messages past this many unread ones are dropped, and sent again.
 	inboxSize = 32 << 10
 )
@@ -58,7 +60,7 @@ func NewServer(conn *nats.Conn) (*Server, error) {
 		return nil, err
 	}
 	return &Server{
-		conn: conn, codec: newCodec(), sub: sub, inbox: inbox, calls: map[lane]int{},
+		conn: conn, codec: &pack.Codec{MaxDepth: maxDepth, MaxItems: maxItems}, sub: sub, inbox: inbox, calls: map[lane]int{},
 		handlers: map[string]func(context.Context, string, []byte) ([]byte, error){},
 	}, nil
 }
