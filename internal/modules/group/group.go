@@ -16,26 +16,21 @@ import (
 // Functions returns the family.
 func Functions(h host.Host) []orchestrate.Function {
 	db := accounts.DB{Host: h}
+	open := opener(db)
 	about := host.Family{Name: "group", Unsupported: []string{"root"}}
 	return []orchestrate.Function{
-		orchestrate.Define(about.State("present", "See that a group exists, with its id and members."), onGroup(db, present)),
-		orchestrate.Define(about.State("absent", "See that a group does not exist."), onGroup(db, absent)),
-		orchestrate.Define(about.Query("info", "Return a group's name, passwd, gid and members, or {}."), onGroup(db, info)),
+		orchestrate.Define(about.State("present", "See that a group exists, with its id and members."), accounts.On(open, present)),
+		orchestrate.Define(about.State("absent", "See that a group does not exist."), accounts.On(open, absent)),
+		orchestrate.Define(about.Query("info", "Return a group's name, passwd, gid and members, or {}."), accounts.On(open, info)),
 		orchestrate.Define(about.Query("getent", "Return the info of every group."), getent(db)),
-		orchestrate.Define(about.Action("add", "Add a group."), onGroup(db, add)),
-		orchestrate.Define(about.Action("delete", "Remove a group."), onGroup(db, remove)),
-		orchestrate.Define(about.Setter("chgid", "Change a group's id."), onGroup(db, chgid)),
-		orchestrate.Define(about.Setter("members", "Replace a group's members."), onGroup(db, members)),
-		orchestrate.Define(about.Setter("adduser", "Add a user to a group."), onGroup(db, adduser)),
-		orchestrate.Define(about.Setter("deluser", "Take a user out of a group."), onGroup(db, deluser)),
+		orchestrate.Define(about.Action("add", "Add a group."), accounts.On(open, add)),
+		orchestrate.Define(about.Action("delete", "Remove a group."), accounts.On(open, remove)),
+		orchestrate.Define(about.Setter("chgid", "Change a group's id."), accounts.On(open, chgid)),
+		orchestrate.Define(about.Setter("members", "Replace a group's members."), accounts.On(open, members)),
+		orchestrate.Define(about.Setter("adduser", "Add a user to a group."), accounts.On(open, adduser)),
+		orchestrate.Define(about.Setter("deluser", "Take a user out of a group."), accounts.On(open, deluser)),
 	}
 }
-
-type nameArgs struct {
-	Name value.String `arg:"name,required" help:"the group"`
-}
-
-func (a nameArgs) group() value.String { return a.Name }
 
 // group is the group that a call names.
 type group struct {
@@ -46,17 +41,10 @@ type group struct {
 	dry   bool
 }
 
-func onGroup[A interface{ group() value.String }](db accounts.DB, run func(context.Context, group, A) (orchestrate.Result, error)) func(context.Context, *orchestrate.Call, A) (orchestrate.Result, error) {
-	return func(ctx context.Context, call *orchestrate.Call, args A) (orchestrate.Result, error) {
-		name, err := accounts.Name(args.group())
-		if err != nil {
-			return orchestrate.Result{}, err
-		}
+func opener(db accounts.DB) accounts.Opener[group] {
+	return func(ctx context.Context, call *orchestrate.Call, name string) (group, error) {
 		entry, err := db.Group(ctx, name)
-		if err != nil {
-			return orchestrate.Result{}, err
-		}
-		return run(ctx, group{db, name, entry, call.Test}, args)
+		return group{db, name, entry, call.Test}, err
 	}
 }
 
@@ -76,7 +64,7 @@ func describe(entry *accounts.Group) value.Map {
 	)
 }
 
-func info(_ context.Context, g group, _ nameArgs) (orchestrate.Result, error) {
+func info(_ context.Context, g group, _ accounts.NameArgs) (orchestrate.Result, error) {
 	return orchestrate.Return(describe(g.entry)), nil
 }
 
@@ -96,7 +84,7 @@ func getent(db accounts.DB) func(context.Context, *orchestrate.Call, getentArgs)
 }
 
 type addArgs struct {
-	nameArgs
+	accounts.NameArgs
 	GID       *int `arg:"gid" help:"its id"`
 	System    bool `arg:"system" help:"choose a new group's id from the system's range"`
 	NonUnique bool `arg:"non_unique" help:"allow an id that another group has"`
@@ -118,12 +106,12 @@ func add(ctx context.Context, g group, args addArgs) (orchestrate.Result, error)
 	return host.Done(g.change(ctx, "groupadd", args.flags()...))
 }
 
-func remove(ctx context.Context, g group, _ nameArgs) (orchestrate.Result, error) {
+func remove(ctx context.Context, g group, _ accounts.NameArgs) (orchestrate.Result, error) {
 	return host.Done(g.change(ctx, "groupdel"))
 }
 
 type chgidArgs struct {
-	nameArgs
+	accounts.NameArgs
 	GID       int  `arg:"gid,required" help:"its new id"`
 	NonUnique bool `arg:"non_unique" help:"allow an id that another group has"`
 }
@@ -133,7 +121,7 @@ func chgid(ctx context.Context, g group, args chgidArgs) (orchestrate.Result, er
 }
 
 type membersArgs struct {
-	nameArgs
+	accounts.NameArgs
 	Members []value.String `arg:"members_list,required" help:"the users, as a list or with commas between"`
 }
 
@@ -146,7 +134,7 @@ func members(ctx context.Context, g group, args membersArgs) (orchestrate.Result
 }
 
 type userArgs struct {
-	nameArgs
+	accounts.NameArgs
 	Username value.String `arg:"username,required" help:"the user"`
 }
 

@@ -118,7 +118,7 @@ func (g group) move(ctx context.Context, join, leave []string) (err error) {
 	return err
 }
 
-func absent(ctx context.Context, g group, _ nameArgs) (orchestrate.Result, error) {
+func absent(ctx context.Context, g group, _ accounts.NameArgs) (orchestrate.Result, error) {
 	var r host.Report
 	switch {
 	case g.entry == nil:

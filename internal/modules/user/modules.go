@@ -11,11 +11,11 @@ import (
 	"github.com/natron/natron/value"
 )
 
-func info(_ context.Context, u user, _ nameArgs) (orchestrate.Result, error) {
+func info(_ context.Context, u user, _ accounts.NameArgs) (orchestrate.Result, error) {
 	return orchestrate.Return(u.now.info()), nil
 }
 
-func listGroups(_ context.Context, u user, _ nameArgs) (orchestrate.Result, error) {
+func listGroups(_ context.Context, u user, _ accounts.NameArgs) (orchestrate.Result, error) {
 	return orchestrate.Return(host.Texts(u.now.groups())), nil
 }
 
@@ -31,7 +31,7 @@ func listUsers(db accounts.DB) func(context.Context, *orchestrate.Call, struct{}
 }
 
 type addArgs struct {
-	nameArgs
+	accounts.NameArgs
 	wishes
 	UserGroup  *bool `arg:"usergroup" help:"whether its primary group is one of its own name; by default login.defs decides"`
 	Unique     bool  `arg:"unique" default:"true" help:"refuse an id that another user has"`
@@ -109,29 +109,8 @@ func (u user) grant(ctx context.Context, w wishes, keep bool, more ...string) (o
 	return host.Done(u.modify(ctx, want, more...))
 }
 
-func chuid(ctx context.Context, u user, args struct {
-	nameArgs
-	UID int `arg:"uid,required" help:"the new id"`
-}) (orchestrate.Result, error) {
-	return u.grant(ctx, wishes{UID: &args.UID}, false)
-}
-
-func chgid(ctx context.Context, u user, args struct {
-	nameArgs
-	GID value.String `arg:"gid,required" help:"the group, by name or id"`
-}) (orchestrate.Result, error) {
-	return u.grant(ctx, wishes{GID: args.GID}, false)
-}
-
-func chshell(ctx context.Context, u user, args struct {
-	nameArgs
-	Shell value.String `arg:"shell,required" help:"the new shell"`
-}) (orchestrate.Result, error) {
-	return u.grant(ctx, wishes{Shell: args.Shell}, false)
-}
-
 func chhome(ctx context.Context, u user, args struct {
-	nameArgs
+	accounts.NameArgs
 	Home    value.String `arg:"home,required" help:"the new home"`
 	Persist bool         `arg:"persist" help:"move the old home there"`
 }) (orchestrate.Result, error) {
@@ -139,44 +118,58 @@ func chhome(ctx context.Context, u user, args struct {
 }
 
 func chgroups(ctx context.Context, u user, args struct {
-	nameArgs
+	accounts.NameArgs
 	Groups []value.String `arg:"groups,required" help:"the groups, as a list or with commas between"`
 	Append bool           `arg:"append" help:"stay in the present ones too"`
 }) (orchestrate.Result, error) {
 	return u.grant(ctx, wishes{Groups: &args.Groups}, args.Append)
 }
 
-func chfullname(ctx context.Context, u user, args struct {
-	nameArgs
-	Text value.String `arg:"fullname,required" help:"the new text"`
-}) (orchestrate.Result, error) {
-	return u.grant(ctx, wishes{Fullname: &args.Text}, false)
+// change is a module that changes one field. Each has its own name for the argument.
+func change[A interface{ wishes() wishes }](ctx context.Context, u user, args A) (orchestrate.Result, error) {
+	return u.grant(ctx, args.wishes(), false)
 }
 
-func chroomnumber(ctx context.Context, u user, args struct {
-	nameArgs
-	Text value.String `arg:"roomnumber,required" help:"the new text"`
-}) (orchestrate.Result, error) {
-	return u.grant(ctx, wishes{Roomnumber: &args.Text}, false)
-}
+type (
+	uidArgs struct {
+		accounts.NameArgs
+		UID int `arg:"uid,required" help:"the new id"`
+	}
+	gidArgs struct {
+		accounts.NameArgs
+		GID value.String `arg:"gid,required" help:"the group, by name or id"`
+	}
+	shellArgs struct {
+		accounts.NameArgs
+		Shell value.String `arg:"shell,required" help:"the new shell"`
+	}
+	fullnameArgs struct {
+		accounts.NameArgs
+		Text value.String `arg:"fullname,required" help:"the new text"`
+	}
+	roomnumberArgs struct {
+		accounts.NameArgs
+		Text value.String `arg:"roomnumber,required" help:"the new text"`
+	}
+	workphoneArgs struct {
+		accounts.NameArgs
+		Text value.String `arg:"workphone,required" help:"the new text"`
+	}
+	homephoneArgs struct {
+		accounts.NameArgs
+		Text value.String `arg:"homephone,required" help:"the new text"`
+	}
+	otherArgs struct {
+		accounts.NameArgs
+		Text value.String `arg:"other,required" help:"the new text"`
+	}
+)
 
-func chworkphone(ctx context.Context, u user, args struct {
-	nameArgs
-	Text value.String `arg:"workphone,required" help:"the new text"`
-}) (orchestrate.Result, error) {
-	return u.grant(ctx, wishes{Workphone: &args.Text}, false)
-}
-
-func chhomephone(ctx context.Context, u user, args struct {
-	nameArgs
-	Text value.String `arg:"homephone,required" help:"the new text"`
-}) (orchestrate.Result, error) {
-	return u.grant(ctx, wishes{Homephone: &args.Text}, false)
-}
-
-func chother(ctx context.Context, u user, args struct {
-	nameArgs
-	Text value.String `arg:"other,required" help:"the new text"`
-}) (orchestrate.Result, error) {
-	return u.grant(ctx, wishes{Other: &args.Text}, false)
-}
+func (a uidArgs) wishes() wishes        { return wishes{UID: &a.UID} }
+func (a gidArgs) wishes() wishes        { return wishes{GID: a.GID} }
+func (a shellArgs) wishes() wishes      { return wishes{Shell: a.Shell} }
+func (a fullnameArgs) wishes() wishes   { return wishes{Fullname: &a.Text} }
+func (a roomnumberArgs) wishes() wishes { return wishes{Roomnumber: &a.Text} }
+func (a workphoneArgs) wishes() wishes  { return wishes{Workphone: &a.Text} }
+func (a homephoneArgs) wishes() wishes  { return wishes{Homephone: &a.Text} }
+func (a otherArgs) wishes() wishes      { return wishes{Other: &a.Text} }

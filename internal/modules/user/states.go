@@ -140,7 +140,7 @@ func (u user) create(ctx context.Context, args addArgs, want account) (value.Map
 }
 
 type absentArgs struct {
-	nameArgs
+	accounts.NameArgs
 	Purge bool `arg:"purge|remove" help:"delete its home and mail too"`
 	Force bool `arg:"force" help:"even if it is logged in"`
 }
