@@ -72,7 +72,8 @@ func (f *Fleet) beat(_ context.Context, id string, beat wire.Heartbeat) (wire.Pa
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	m, pace := f.minion(id), f.pace()
-	pace.Unknown = m.boot != beat.Boot
+	stored, _ := f.Roster.Get(id)
+	pace.Unknown = m.boot != beat.Boot || stored.Grains.Len() == 0
 	f.hear(m, beat.Jobs)
 	return pace, nil
 }

@@ -41,6 +41,8 @@ type host struct {
 	grains   *grains.Store
 	pillar   *pillar
 	turn     chan struct{} // holds a token while a state run is under way
+
+	treeRenderer keptRenderer
 }
 
 func newHost(s *config.Minion, l *link.Link, logger *slog.Logger) (*host, error) {
@@ -90,6 +92,11 @@ func (h *host) perform(ctx context.Context, job wire.Job, emit agent.Emit) (orch
 		failure := orchestrate.Failf("%v", err)
 		failure.Retcode = pillarFailure
 		return failure, nil
+	}
+	if readsTree(job.Fun) {
+		if err := h.adoptTreeSettings(ctx, call, err); err != nil {
+			return orchestrate.Result{}, err
+		}
 	}
 	return call.Invoke(ctx, orchestrate.Module, job.Fun, job.Args, job.Kwargs)
 }

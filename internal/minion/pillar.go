@@ -24,6 +24,7 @@ type pillar struct {
 	mu      sync.Mutex
 	fetches int // how many have begun
 	latest  fetched
+	tree    wire.TreeSettings // as in the last answer
 }
 
 type fetched struct {
@@ -111,5 +112,14 @@ func (p *pillar) ask(ctx context.Context, request wire.PillarRequest) (value.Map
 	if err != nil {
 		return value.Map{}, fmt.Errorf("the pillar could not be had: %w", err)
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tree = answer.Tree
 	return answer.Data, nil
+}
+
+func (p *pillar) treeSettings() wire.TreeSettings {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.tree
 }

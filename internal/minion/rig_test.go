@@ -101,6 +101,9 @@ func (r *rig) serve(s *wire.Server) {
 		data, err := compile(ctx, request)
 		return wire.Pillar{Data: data}, err
 	})
+	wire.GetTreeSettings.Serve(s, func(context.Context, string, wire.Nothing) (wire.TreeSettings, error) {
+		return wire.TreeSettings{}, nil
+	})
 	wire.PutMine.Serve(s, func(_ context.Context, _ string, change wire.MineChange) (wire.Nothing, error) {
 		r.mined <- change
 		return wire.Nothing{}, nil

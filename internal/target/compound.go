@@ -122,7 +122,10 @@ func (p *parser) operand() (*Target, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Target{match: func(f Facts) bool { return !t.match(f) }, pillar: t.pillar}, nil
+		return &Target{pillar: t.pillar, match: func(f Facts) bool {
+			f.negated = !f.negated
+			return !t.match(f)
+		}}, nil
 	case p.take("("):
 		t, err := p.or()
 		if err == nil && !p.take(")") {

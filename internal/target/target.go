@@ -26,6 +26,21 @@ type Facts struct {
 	Grains value.Map
 	// Pillar is called only if the target needs it. Nil means an empty pillar.
 	Pillar func() value.Map
+	// OnlyID says that the rest is unknown. If the answer hangs on that, it is no, also under "not".
+	OnlyID bool
+
+	negated bool // within an odd number of "not"
+}
+
+// ifKnown guards a match that looks beyond the id. For want of facts it gives the
+// answer that counts against the minion.
+func ifKnown(match func(Facts) bool) func(Facts) bool {
+	return func(f Facts) bool {
+		if f.OnlyID {
+			return f.negated
+		}
+		return match(f)
+	}
 }
 
 // Target is a compiled expression. It is safe for concurrent use.
@@ -165,9 +180,9 @@ func parseKeyed(expr value.String, kind, delimiter string) (*Target, error) {
 	}
 	matcher, err := traverse.NewMatcher(expr, delimiter, compare)
 	if source == "grain" {
-		return &Target{match: func(f Facts) bool { return matcher.Match(f.Grains) }}, err
+		return &Target{match: ifKnown(func(f Facts) bool { return matcher.Match(f.Grains) })}, err
 	}
-	return &Target{match: func(f Facts) bool { return f.Pillar != nil && matcher.Match(f.Pillar()) }, pillar: true}, err
+	return &Target{match: ifKnown(func(f Facts) bool { return f.Pillar != nil && matcher.Match(f.Pillar()) }), pillar: true}, err
 }
 
 func parseNetwork(expr value.String) (*Target, error) {
@@ -186,11 +201,11 @@ func parseNetwork(expr value.String) (*Target, error) {
 	if network.Addr().Is4() {
 		grain = "ipv4"
 	}
-	return &Target{match: func(f Facts) bool {
+	return &Target{match: ifKnown(func(f Facts) bool {
 		addrs, _ := coerce.Strings(f.Grains.Get(grain))
 		return slices.ContainsFunc(addrs, func(text string) bool {
 			addr, err := netip.ParseAddr(text)
 			return err == nil && network.Contains(addr.WithZone(""))
 		})
-	}}, nil
+	})}, nil
 }

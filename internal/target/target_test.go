@@ -32,7 +32,7 @@ db1: {role: db, site: east, tags: [primary]}
 db2.example.com: {role: db, site: west, tags: []}
 `).All() {
 		pillar := value.NewMap(value.F("my", grains))
-		fleet = append(fleet, Facts{fmt.Sprint(id), grains.(value.Map), func() value.Map { return pillar }})
+		fleet = append(fleet, Facts{ID: fmt.Sprint(id), Grains: grains.(value.Map), Pillar: func() value.Map { return pillar }})
 	}
 	return fleet
 }

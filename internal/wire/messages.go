@@ -23,6 +23,8 @@ const (
 	GetJob Method[JobID, Job] = "job"
 	// GetPillar compiles the caller's pillar.
 	GetPillar Method[PillarRequest, Pillar] = "pillar"
+	// GetTreeSettings is for a minion whose pillar has failed, and so brought none.
+	GetTreeSettings Method[Nothing, TreeSettings] = "tree-settings"
 	// PutMine changes the caller's entries in the mine.
 	PutMine Method[MineChange, Nothing] = "mine-put"
 	// GetMine reads the mine.
@@ -51,7 +53,7 @@ type Heartbeat struct {
 // Pace answers a hello or a heartbeat.
 type Pace struct {
 	Every time.Duration `pack:"every"`
-	// Unknown asks for a hello, as the master has had none from this daemon.
+	// Unknown asks for a hello, as the master has had none from this daemon, or has forgotten its grains.
 	Unknown bool `pack:"unknown"`
 }
 
@@ -132,6 +134,13 @@ type PillarRequest struct {
 // Pillar is a minion's pillar.
 type Pillar struct {
 	Data value.Map `pack:"data"`
+	// Tree comes along because each state run starts by asking for the pillar.
+	Tree TreeSettings `pack:"tree"`
+}
+
+// TreeSettings are those of the master's settings that count in a minion's state runs.
+type TreeSettings struct {
+	Opts value.Map `pack:"opts"`
 }
 
 // MineChange drops entries, and then sets some.

@@ -27,7 +27,7 @@ func Functions(r *Roster) []orchestrate.Function {
 		orchestrate.Define(reads(orchestrate.Runner, "cache.pillar", "Return minions' pillars, as targets see them."), r.shower(r.pillarOf)),
 		orchestrate.Define(reads(orchestrate.Runner, "cache.mine", "Return all that minions have in the mine."), r.shower(r.cachedMine)),
 		r.clearer("cache.clear_all", "Forget minions' grains, mine and cached pillar.", r.clearAll),
-		r.clearer("cache.clear_grains", "Forget minions' grains, until they send them again.", r.clearGrains),
+		r.clearer("cache.clear_grains", "Forget minions' grains, until their next heartbeat.", r.clearGrains),
 		r.clearer("cache.clear_pillar", "Forget what is cached of minions' pillars.", r.clearPillar),
 		r.clearer("cache.clear_mine", "Forget what minions have in the mine.", r.mines.delete),
 		orchestrate.Define(reads(orchestrate.Runner, "mine.get", mineHelp), r.mineGet),

@@ -30,7 +30,7 @@ func (r *Roster) getPillar(ctx context.Context, id string, req wire.PillarReques
 		r.options.Logger.Error("a minion's pillar failed", "minion", id, "error", err)
 		err = errors.New(r.options.Pillar.ForMinion(err))
 	}
-	return wire.Pillar{Data: data}, err
+	return wire.Pillar{Data: data, Tree: r.options.Tree}, err
 }
 
 // pillarOf returns a minion's pillar as compiled of late from its stored grains.

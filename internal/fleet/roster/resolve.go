@@ -41,7 +41,7 @@ func (r *Roster) Resolve(ctx context.Context, tgt value.Value, tgtType, delimite
 func (r *Roster) scan(ctx context.Context, t *target.Target) ([]string, error) {
 	ids := slices.Clone(r.options.Keys.Accepted())
 	if !t.UsesPillar() {
-		return slices.DeleteFunc(ids, func(id string) bool { return !t.Match(target.Facts{ID: id, Grains: r.grains(id)}) }), nil
+		return slices.DeleteFunc(ids, func(id string) bool { return !t.Match(r.facts(id)) }), nil
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(compiles)
@@ -64,16 +64,24 @@ func (r *Roster) scan(ctx context.Context, t *target.Target) ([]string, error) {
 // that has a fault, it is no, also under "not".
 func (r *Roster) match(ctx context.Context, t *target.Target, id string) (bool, error) {
 	var failure error
-	matched := t.Match(target.Facts{ID: id, Grains: r.grains(id), Pillar: func() (data value.Map) {
+	facts := r.facts(id)
+	facts.Pillar = func() (data value.Map) {
 		if failure == nil {
 			data, failure = r.pillarOf(ctx, id)
 		}
 		return data
-	}})
+	}
+	matched := t.Match(facts)
 	if isFault(failure) {
 		return false, nil
 	}
 	return matched && failure == nil, failure
+}
+
+// facts leaves the pillar to the caller. Without grains that is unknown too, as it is compiled from them.
+func (r *Roster) facts(id string) target.Facts {
+	m, _ := r.minions.get(id)
+	return target.Facts{ID: id, Grains: m.Grains, OnlyID: m.Grains.Len() == 0}
 }
 
 // isFault tells a fault in a minion's pillar from a compile that could not be made.

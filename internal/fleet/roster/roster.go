@@ -36,6 +36,8 @@ type Options struct {
 	}
 	Pillar     *pillar.Compiler
 	Nodegroups value.Map
+	// Tree is sent to minions with their pillar.
+	Tree wire.TreeSettings
 	// Seal encrypts the secrets in what is stored.
 	Seal cipher.AEAD
 	// Logger defaults to [slog.Default].
@@ -85,6 +87,7 @@ func Open(ctx context.Context, nc *nats.Conn, o Options) (_ *Roster, err error) 
 // Serve answers minions' calls for their pillar and for the mine.
 func (r *Roster) Serve(s *wire.Server) {
 	wire.GetPillar.Serve(s, r.getPillar)
+	wire.GetTreeSettings.Serve(s, func(context.Context, string, wire.Nothing) (wire.TreeSettings, error) { return r.options.Tree, nil })
 	wire.PutMine.Serve(s, r.putMine)
 	wire.GetMine.Serve(s, r.getMine)
 }

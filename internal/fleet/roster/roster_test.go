@@ -149,6 +149,10 @@ func TestRunners(t *testing.T) {
 	b.runner("cache.clear_grains", "tgt: web1", "true")
 	b.runner("cache.clear_all", "tgt: db1", "true")
 	assert.Equal(t, []string{"web2"}, b.resolve("role:*", "grain"))
+	for _, tgt := range []string{"not G@role:db", "not I@role:db", "not S@10.0.1.0/24", "not not G@role:web", "not ( G@role:db and * )"} {
+		assert.Equal(t, []string{"web2"}, b.resolve(tgt, "compound"), tgt)
+	}
+	assert.Equal(t, []string{"web1", "web2"}, b.resolve("G@role:db or not db*", "compound"), "the id alone decides")
 	cleared, _ := b.Get("db1")
 	assert.Equal(t, []any{0, "a"}, []any{cleared.Grains.Len(), cleared.Boot})
 }
