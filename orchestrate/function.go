@@ -38,7 +38,7 @@ type About struct {
 // Function is a state, module, runner or wheel function. [Define] makes one.
 type Function struct {
 	About
-	signature *signature
+	signature func() *signature
 	run       func(context.Context, *Call, reflect.Value) (Result, error)
 }
 
@@ -60,7 +60,7 @@ type Function struct {
 // An error from run fails the call, and so does a panic. Define itself panics if
 // A is not such a struct.
 func Define[A any](about About, run func(ctx context.Context, call *Call, args A) (Result, error)) Function {
-	return Function{about, signatureOf(reflect.TypeFor[A]()), func(ctx context.Context, call *Call, args reflect.Value) (Result, error) {
+	return Function{about, declare(reflect.TypeFor[A]()), func(ctx context.Context, call *Call, args reflect.Value) (Result, error) {
 		return run(ctx, call, *args.Addr().Interface().(*A))
 	}}
 }
@@ -78,8 +78,9 @@ type Param struct {
 
 // Params lists the function's arguments in order.
 func (f Function) Params() []Param {
-	params := make([]Param, len(f.signature.fields))
-	for i, field := range f.signature.fields {
+	fields := f.signature().fields
+	params := make([]Param, len(fields))
+	for i, field := range fields {
 		params[i] = field.Param
 	}
 	return params
@@ -90,13 +91,13 @@ func (f Function) declares(name string) bool {
 	if f.signature == nil {
 		return false
 	}
-	_, ok := f.signature.byName[name]
+	_, ok := f.signature().byName[name]
 	return ok
 }
 
 // accepts is like declares, but also true if the function takes any named argument.
 func (f Function) accepts(name string) bool {
-	return f.declares(name) || f.signature != nil && f.signature.named >= 0
+	return f.declares(name) || f.signature != nil && f.signature().named >= 0
 }
 
 // Call is one call of a function: its run's context, and its way to the rest of natron.

@@ -62,7 +62,7 @@ func (c *Call) Invoke(ctx context.Context, kind Kind, name string, args value.Li
 			result, err = Result{}, fmt.Errorf("%s panicked: %v", name, p)
 		}
 	}()
-	bound, err := f.signature.bind(args, kwargs, f.Unsupported)
+	bound, err := f.signature().bind(args, kwargs, f.Unsupported)
 	if err == nil {
 		result, err = f.run(ctx, c, bound)
 	}

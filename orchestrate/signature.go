@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/suggest"
@@ -23,6 +24,20 @@ type signature struct {
 type field struct {
 	Param
 	index []int
+}
+
+// ownPackages is where natron's own functions are declared.
+const ownPackages = "github.com/natron/natron/internal/"
+
+// declare reads a struct of arguments. natron's own are read on first use, since a
+// command needs few of the hundreds and a test checks them all. Anyone else's is
+// read now, so that a mistake in it panics in Define.
+func declare(typ reflect.Type) func() *signature {
+	read := sync.OnceValue(func() *signature { return signatureOf(typ) })
+	if !strings.HasPrefix(typ.PkgPath(), ownPackages) {
+		read()
+	}
+	return read
 }
 
 func signatureOf(typ reflect.Type) *signature {
