@@ -152,6 +152,12 @@ func (c *Client) ListDirs(ctx context.Context, env, dir string) ([]string, error
 	return found.Names, err
 }
 
+// IsDir reports whether the tree has this directory, however empty.
+func (c *Client) IsDir(ctx context.Context, env, dir string) (bool, error) {
+	answer, err := probeDir.Call(ctx, c.master, newRef(env, dir))
+	return answer.Found, err
+}
+
 // Glob returns the names of the files that match pattern, sorted.
 func (c *Client) Glob(ctx context.Context, env, pattern string) ([]string, error) {
 	found, err := globFiles.Call(ctx, c.master, newRef(env, pattern))

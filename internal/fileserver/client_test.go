@@ -60,6 +60,7 @@ func TestAnswersAsTheTreeDoes(t *testing.T) {
 	for _, dir := range []string{"", "web", "web/", "absent"} {
 		assert.Equal(t, must(r.tree.List(ctx, "dev", dir)), must(m.List(ctx, "dev", dir)))
 		assert.Equal(t, must(r.tree.ListDirs(ctx, "dev", dir)), must(m.ListDirs(ctx, "dev", dir)))
+		assert.Equal(t, must(r.tree.IsDir(ctx, "dev", dir)), must(m.IsDir(ctx, "dev", dir)))
 	}
 	assert.Equal(t, []string{"web/a b/c.sls", "web/init.sls"}, must(m.Glob(ctx, "dev", "w*.sls")))
 	assert.Equal(t, []string{"base", "dev"}, must(m.ListEnvs(ctx)))

@@ -28,9 +28,14 @@ const (
 	getPart   wire.Method[partRequest, part]     = "file-part"
 	listFiles wire.Method[ref, listing]          = "file-list"
 	listDirs  wire.Method[ref, listing]          = "file-dirs"
+	probeDir  wire.Method[ref, presence]         = "file-is-dir"
 	globFiles wire.Method[ref, listing]          = "file-glob"
 	listEnvs  wire.Method[wire.Nothing, listing] = "file-envs"
 )
+
+type presence struct {
+	Found bool `pack:"found"`
+}
 
 // ref names a file, a directory or a pattern.
 type ref struct {

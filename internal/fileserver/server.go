@@ -26,6 +26,10 @@ func Serve(s *wire.Server, t *tree.Tree) {
 	serve(s, t, listFiles, lister(t.List))
 	serve(s, t, listDirs, lister(t.ListDirs))
 	serve(s, t, globFiles, lister(t.Glob))
+	serve(s, t, probeDir, func(ctx context.Context, r ref) (presence, error) {
+		found, err := t.IsDir(ctx, r.Env, r.Name)
+		return presence{found}, err
+	})
 	listEnvs.Serve(s, func(context.Context, string, wire.Nothing) (listing, error) { return listing{t.Envs()}, nil })
 }
 

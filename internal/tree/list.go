@@ -27,6 +27,24 @@ func (t *Tree) ListDirs(ctx context.Context, env, dir string) ([]string, error) 
 	return found.dirs, err
 }
 
+// IsDir reports whether any root has this directory, however empty.
+func (t *Tree) IsDir(_ context.Context, env, dir string) (bool, error) {
+	dir, roots, err := t.resolve(env, dir)
+	if err != nil {
+		return false, err
+	}
+	for _, root := range roots {
+		info, err := os.Stat(filepath.Join(root, dir))
+		if err == nil && info.IsDir() {
+			return true, nil
+		}
+		if err := unlessMissing(err); err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}
+
 // Glob returns the names of the files that match pattern, sorted. As in package
 // glob, * crosses slashes.
 func (t *Tree) Glob(ctx context.Context, env, pattern string) ([]string, error) {

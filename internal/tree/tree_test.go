@@ -132,6 +132,11 @@ func TestListAndGlob(t *testing.T) {
 	ctx := t.Context()
 	assert.Equal(t, []string{"web/conf/x", "web/init.sls", "web/tls.sls"}, must(tree.List(ctx, "base", "web/")))
 	assert.Equal(t, []string{"web/conf", "web/empty"}, must(tree.ListDirs(ctx, "base", "web")))
+	for dir, want := range map[string]bool{"web": true, "web/empty": true, "web/absent": false, "web/init.sls": false, "web/init.sls/x": false} {
+		got, err := tree.IsDir(ctx, "base", dir)
+		require.NoError(t, err)
+		assert.Equal(t, want, got, dir)
+	}
 	assert.Empty(t, must(tree.List(ctx, "base", "nope")))
 	assert.Equal(t, []string{"db.sls", "web/init.sls", "web/tls.sls"}, must(tree.Glob(ctx, "base", "*.sls")))
 	assert.Equal(t, []string{"web/tls.sls"}, must(tree.Glob(ctx, "base", "web/t*")))

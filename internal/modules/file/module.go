@@ -75,9 +75,11 @@ func (f *family) modules() []orchestrate.Function {
 		query("search", "Report whether a regular expression matches in a file.", search),
 		query("contains", "Report whether a file holds some text.", contains),
 		query("find", "List the paths at and below a folder that pass every test.", find, "delete", "exec"),
+		grep(),
 
 		spelling("basename", "Return what follows a path's last slash.", basename),
 		spelling("dirname", "Return what comes before a path's last slash.", dirname),
+		spelling("normpath", "Return a path without its doubled slashes, . and .., whatever is on disk.", normpath),
 		spelling("join", "Join the parts of a path.", join),
 
 		action("write", "Replace a file's content with lines.", repeatable, f.write),

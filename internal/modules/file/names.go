@@ -30,6 +30,34 @@ func dirname(a pathArgs) (value.String, error) {
 	return head, nil
 }
 
+func normpath(a pathArgs) (value.String, error) {
+	text, err := guard.Path(a.Path) // or an outside .. would take away the author's folder, and leave no trace
+	if err != nil {
+		return value.String{}, err
+	}
+	// POSIX gives exactly two slashes at the start a meaning of their own.
+	root := len(text) - len(strings.TrimLeft(text, "/"))
+	if root > 2 {
+		root = 1
+	}
+	var kept []value.String
+	start := 0
+	for part := range strings.SplitSeq(text, "/") {
+		switch last := len(kept) - 1; {
+		case part == ".." && last >= 0 && kept[last].Text() != "..":
+			kept = kept[:last]
+		case part != "" && part != "." && (part != ".." || root == 0):
+			kept = append(kept, a.Path.Slice(start, start+len(part)))
+		}
+		start += len(part) + 1
+	}
+	if root+len(kept) == 0 {
+		return value.Str("."), nil
+	}
+	rest, err := join(joinArgs{kept})
+	return value.Concat(a.Path.Slice(0, root), rest), err
+}
+
 type joinArgs struct {
 	Parts []value.String `arg:"*" help:"the parts; an absolute one drops those before it"`
 }

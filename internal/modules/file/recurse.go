@@ -63,9 +63,8 @@ func (f *family) listFolder(ctx context.Context, ref source.Ref) (dir folder, fo
 			return dir, false, err
 		}
 		if found = len(dir.files)+len(dir.dirs) > 0; !found {
-			// An empty folder shows only in its parent's listing.
-			siblings, err := lister.ListDirs(ctx, ref.Env, strings.TrimPrefix(path.Dir("/"+ref.Name), "/"))
-			return dir, slices.Contains(siblings, ref.Name), err
+			found, err = lister.IsDir(ctx, ref.Env, ref.Name)
+			return dir, found, err
 		}
 	}
 	return dir, found || len(dir.files) > 0, nil

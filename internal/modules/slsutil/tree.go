@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
-	"strings"
 
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/modules/file/source"
@@ -44,13 +42,11 @@ func (f *family) hasFile(ctx context.Context, env, name string) (bool, error) {
 }
 
 func (f *family) hasDir(ctx context.Context, env, name string) (bool, error) {
-	files, err := f.tree.List(ctx, env, name)
-	lister, listsEmpty := f.tree.(source.DirLister)
-	if len(files) > 0 || err != nil || !listsEmpty {
-		return len(files) > 0, err
+	if lister, ok := f.tree.(source.DirLister); ok {
+		return lister.IsDir(ctx, env, name)
 	}
-	dirs, err := lister.ListDirs(ctx, env, strings.TrimSuffix(path.Dir(name), "."))
-	return slices.Contains(dirs, name), err
+	files, err := f.tree.List(ctx, env, name)
+	return len(files) > 0, err
 }
 
 func (f *family) hasPath(ctx context.Context, env, name string) (bool, error) {

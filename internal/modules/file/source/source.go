@@ -42,6 +42,7 @@ type Stater interface {
 // DirLister lists directories, empty ones included, which `include_empty` needs.
 type DirLister interface {
 	ListDirs(ctx context.Context, env, dir string) ([]string, error)
+	IsDir(ctx context.Context, env, dir string) (bool, error)
 }
 
 // Kind is where a source lives.
