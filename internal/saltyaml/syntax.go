@@ -92,7 +92,7 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 	case "found unknown escape character":
 		cause = `a backslash in double quotes starts no known escape; write \\, or use single quotes`
 	case "found character that cannot start any token":
-		cause = "a value cannot start with a tab, @, % or ` unless it is quoted"
+		cause = fmt.Sprintf("a key or value cannot start with %s unless it is quoted", characterAt(source, marked(d, "column", "parser", "parser", "problem_mark")))
 		if tabInIndent.MatchString(source) {
 			cause = tabCause
 		}
@@ -124,9 +124,12 @@ func tooDeep(line int) error {
 // markedLine reads a position from the decoder's private state. The line in
 // yaml.v3's messages will not do: it is often where the enclosing map starts,
 // and sometimes missing or one short.
-func markedLine(d *yaml.Decoder, path ...string) int {
+func markedLine(d *yaml.Decoder, path ...string) int { return marked(d, "line", path...) }
+
+// marked returns the line or the column of a position, counted from 1.
+func marked(d *yaml.Decoder, axis string, path ...string) int {
 	v := reflect.ValueOf(d)
-	for _, name := range append(path, "line") {
+	for _, name := range append(path, axis) {
 		if v = reflect.Indirect(v); v.Kind() != reflect.Struct {
 			return 1
 		}
@@ -136,6 +139,17 @@ func markedLine(d *yaml.Decoder, path ...string) int {
 		return 1
 	}
 	return int(v.Int()) + 1
+}
+
+func characterAt(line string, column int) string {
+	switch runes := []rune(line); {
+	case column > len(runes):
+		return "this character"
+	case runes[column-1] == '\t':
+		return "a tab"
+	default:
+		return fmt.Sprintf(`"%c"`, runes[column-1])
+	}
 }
 
 func lineOf(text string, n int) string {
