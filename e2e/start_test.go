@@ -18,9 +18,13 @@ func TestDemo(t *testing.T) {
 	r := l.run(l.command("natron", "demo"))
 	require.Zero(t, r.code, r.stderr)
 	assert.Empty(t, r.stderr)
-	for _, text := range []string{"shipped shop", "shipped blog", `shipped $(whoami); "x"`, `{"app":"blog"}`, "condition false"} {
-		assert.Contains(t, r.stdout, text)
+	for _, line := range []string{
+		`run failed, with the pillar {"app":"shop","version":"v2"}$`, `no run: condition false$`,
+		`web1 +v1 > \$\(whoami\); id +v1 > v2$`, `web4 .* v1 > v2 > v1 +<- `, `web6 .*; id +v1$`,
+	} {
+		assert.Regexp(t, "(?m)"+line, r.stdout)
 	}
+	assert.LessOrEqual(t, strings.Count(r.stdout, "\n"), 48)
 	left, err := os.ReadDir(l.path("tmp"))
 	require.NoError(t, err)
 	assert.Empty(t, left)
@@ -36,12 +40,14 @@ func listen(t testing.TB) (listener net.Listener, port string) {
 func TestInitThenItsPrintedCommands(t *testing.T) {
 	l := newLab(t)
 	reserved, port := listen(t)
-	r := l.run(l.command("natron", "init", "it's new", "--port", port))
+	retReserved, retPort := listen(t)
+	r := l.run(l.command("natron", "init", "it's new", "--port", port, "--ret-port", retPort))
 	require.Zero(t, r.code, r.stderr)
 	blocks := regexp.MustCompile(`(?m)^  cd .*\n(  .*\n)+`).FindAllString(r.stdout, -1)
-	require.Len(t, blocks, 2, r.stdout)
+	require.Len(t, blocks, 4, r.stdout)
 
 	require.NoError(t, reserved.Close())
+	require.NoError(t, retReserved.Close())
 	m := l.start(l.command("sh", "-ec", strings.Replace(blocks[0], "natron master", "exec natron master", 1))).ready()
 	r = l.run(l.command("sh", "-ec", blocks[1]))
 	require.Zero(t, r.code, r.stdout+r.stderr)
@@ -52,12 +58,18 @@ func TestInitThenItsPrintedCommands(t *testing.T) {
 		listed := l.run(l.on("it's new", "natron", "runs", "list", "--rule=deploy", "--status=succeeded"))
 		return strings.Contains(listed.stdout, "runbooks.deploy")
 	})
+
+	minion := l.start(l.command("sh", "-ec", strings.Replace(blocks[2], "natron minion", "exec natron minion", 1)))
+	minion.awaitText("natron key -a web1")
+	r = l.run(l.command("sh", "-ec", blocks[3]))
+	require.Zero(t, r.code, r.stdout+r.stderr)
+	assert.Regexp(t, `web1:\s+True`, r.stdout)
 }
 
 func TestInitTreeCanBeMoved(t *testing.T) {
 	l := newLab(t)
 	require.Zero(t, l.run(l.command("natron", "init", "first")).code)
-	l.write("first/master.d/port.conf", "http: {port: 0}\n")
+	l.write("first/master.d/port.conf", "http: {port: 0}\nret_port: 0\n")
 	require.NoError(t, os.Rename(l.path("first"), l.path("second")))
 
 	m := l.start(l.on("second", "natron", "master")).ready()

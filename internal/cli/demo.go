@@ -14,8 +14,9 @@ func newDemo(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "See natron at work, with no set-up",
-		Long: `Start a real master in a temporary directory, send it several webhooks at once, show
-what became of each, and clean up. It fails if anything is not as it says.`,
+		Long: `Start a real master and minions in a temporary directory, and send several webhooks at
+once. Each release is rolled out in batches, and a bad one is rolled back. Then show what
+the minions' files hold, and clean up. It fails if anything is not as it says.`,
 		Args: atMost(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if a.format == output.Quiet {

@@ -16,17 +16,20 @@ func newInit(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init DIR",
 		Short: "Write a small working set-up to start from",
-		Long: `Write settings, two rules and two runbooks into DIR. They work as they are, for any user,
-and listen only on this machine. No file that is already there is replaced.`,
-		Example: "  natron init ops",
+		Long: `Write settings for a master and a minion, two rules and two runbooks into DIR. They work
+as they are, for any user, and listen only on this machine. No file that is already there
+is replaced.`,
+		Example: "  natron init ops\n  natron init second --port 8001 --ret-port 4507",
 		Args:    cobra.MatchAll(needs("the directory to write, such as ops or ."), atMost(1)),
 	}
-	port := cmd.Flags().Uint16("port", 8000, "the `PORT` for webhooks")
+	var ports scaffold.Ports
+	cmd.Flags().Uint16Var(&ports.Webhooks, "port", 8000, "the `PORT` for webhooks")
+	cmd.Flags().Uint16Var(&ports.Minions, "ret-port", 4506, "the `PORT` that minions connect to")
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if *port == 0 {
-			return usageError{errors.New("--port must be from 1 to 65535")}
+		if ports.Webhooks == 0 || ports.Minions == 0 || ports.Webhooks == ports.Minions {
+			return usageError{errors.New("--port and --ret-port must differ, and be from 1 to 65535")}
 		}
-		files, err := scaffold.Write(args[0], *port)
+		files, err := scaffold.Write(args[0], ports)
 		if err != nil {
 			return err
 		}
@@ -70,5 +73,16 @@ webhook, and see what ran:
   curl http://%[4]s/hook/deploy \
     -H "Authorization: Bearer $(cat %[3]s)" \
     -d '{"app": "shop", "version": "v2", "branch": "main"}'
-  %[1]s runs list`, natron, dir, token, addr)
+  %[1]s runs list
+
+To add a minion, start it in a third terminal:
+
+  cd %[2]s
+  %[1]s minion
+
+Then accept its key, and ping it:
+
+  cd %[2]s
+  %[1]s key -a web1 -y
+  %[1]s exec web1 test.ping`, natron, dir, token, addr)
 }

@@ -1,14 +1,15 @@
-// Package demo shows natron at work: a real master, real webhooks and real runs,
+// Package demo shows natron at work: a real master, real minions and real webhooks,
 // all in a temporary directory. It checks each thing that it claims.
 package demo
 
 import (
 	"context"
+	"embed"
 	"errors"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/natron/natron/internal/client"
@@ -17,28 +18,17 @@ import (
 	"github.com/natron/natron/internal/output"
 )
 
-const (
-	settings = `root_dir: .
-file_roots: {base: [.]}
-interface: 127.0.0.1
-ret_port: 0
-http: {host: 127.0.0.1, port: 0}
-reactor:
-`
-	rule = `- name: deploy
-  tag: salt/netapi/hook/deploy
-  when: data.post.branch == "main"
-  orchestrate: deploy
-  pillar:
-    app: $[[ data.post.app ]]
-`
-	runbook = `ship:
-  cmd.run:
-    - name: echo shipped {{ pillar['app'] }}
-`
-	// patience is far more than the demo needs, and keeps a fault from hanging it.
-	patience = time.Minute
+var (
+	//go:embed tree
+	tree embed.FS
+	//go:embed tree/master.d/rules.conf
+	rule string
+	//go:embed tree/states/deploy.sls
+	runbook string
 )
+
+// patience is far more than the demo needs, and keeps a fault from hanging it.
+const patience = time.Minute
 
 // Run plays the demo to w. It fails if anything is not as the demo says.
 func Run(ctx context.Context, w io.Writer, printer output.Printer, logger *slog.Logger) (err error) {
@@ -47,37 +37,39 @@ func Run(ctx context.Context, w io.Writer, printer output.Printer, logger *slog.
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	loaded, err := install(dir)
+	settings, err := install(dir)
 	if err != nil {
 		return err
 	}
 	ctx, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	m, err := master.Start(ctx, loaded, logger)
+	m, err := master.Start(ctx, settings, logger)
 	if err != nil {
 		return err
 	}
 	stopped := make(chan error, 1)
 	go func() { stopped <- m.Run(ctx) }()
 
-	s := sender{url: "http://" + m.HTTPAddr().String() + "/hook/deploy", token: m.Token(), master: client.New(client.Config{Socket: loaded.Socket()})}
-	err = play(ctx, s, screen{w, printer})
+	s := sender{url: "http://" + m.HTTPAddr().String() + "/hook/deploy", token: m.Token(), master: client.New(client.Config{Socket: settings.Socket()})}
+	f := fleet{dir: dir, master: m.BusAddr().String(), logger: logger}
+	err = f.during(ctx, func(ctx context.Context) error { return play(ctx, s, f, screen{w, printer}) })
 	stop()
 	return errors.Join(err, <-stopped)
 }
 
 func install(dir string) (*config.Master, error) {
-	if err := errors.Join(
-		os.WriteFile(filepath.Join(dir, "master"), []byte(settings+rule), 0o600),
-		os.WriteFile(filepath.Join(dir, "deploy.sls"), []byte(runbook), 0o600),
-	); err != nil {
+	files, err := fs.Sub(tree, "tree")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.CopyFS(dir, files); err != nil {
 		return nil, err
 	}
 	return config.LoadMaster(dir)
 }
 
-func play(ctx context.Context, s sender, out screen) error {
-	if err := out.opening(); err != nil {
+func play(ctx context.Context, s sender, f fleet, out screen) error {
+	if err := errors.Join(awaitMinions(ctx, s.master), out.opening()); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -86,13 +78,15 @@ func play(ctx context.Context, s sender, out screen) error {
 		return err
 	}
 	took := time.Since(began)
-	if err := out.results(s.url, results); err != nil {
+	found, err := f.inspect()
+	if err != nil {
 		return err
 	}
+	faults := []error{out.results(s.url, results), out.machines(found), checkMachines(found)}
 	for _, r := range results {
-		err = errors.Join(err, r.check())
+		faults = append(faults, r.check())
 	}
-	if err != nil {
+	if err := errors.Join(faults...); err != nil {
 		return err
 	}
 	return out.closing(took)

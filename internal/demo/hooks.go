@@ -16,21 +16,25 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// hook is one webhook, and what to point out about it.
-type hook struct{ app, branch, remark string }
+// hostile would do no harm even if a shell did obey it.
+const hostile = "$(whoami); id"
 
-// hooks has hostile text that would do no harm even if a shell did obey it.
+// hook is one webhook, and how its run must end.
+type hook struct {
+	app, version, branch string
+	ends                 orchestrate.Status
+}
+
 func hooks() []hook {
 	return []hook{
-		{"shop", "main", ""},
-		{"blog", "main", ""},
-		{`$(whoami); "x"`, "main", "text stays text"},
-		{"shop", "draft", ""},
+		{"blog", hostile, "main", orchestrate.StatusSucceeded},
+		{"shop", "v2", "main", orchestrate.StatusFailed},
+		{"shop", "v3", "draft", ""},
 	}
 }
 
 func (h hook) body() string {
-	return fmt.Sprintf(`{"app": %s, "branch": %s}`, value.JSON(value.Str(h.app)), value.JSON(value.Str(h.branch)))
+	return fmt.Sprintf(`{"app": %q, "version": %q, "branch": %q}`, h.app, h.version, h.branch)
 }
 
 // result is what became of a hook.
@@ -40,18 +44,7 @@ type result struct {
 	run      *api.Run // nil if none started
 }
 
-// printed returns the output of the run's one command.
-func (r result) printed() string {
-	if r.run == nil || len(r.run.Steps) != 1 {
-		return ""
-	}
-	changes, _ := r.run.Steps[0].Result.Get("changes").(value.Map)
-	stdout, _ := changes.Get("stdout").(value.String)
-	return stdout.Text()
-}
-
 func (r result) check() error {
-	want := "shipped " + r.app
 	var fault string
 	switch {
 	case r.branch != "main":
@@ -61,12 +54,10 @@ func (r result) check() error {
 		fault = "the rule's condition should have been false"
 	case r.run == nil:
 		fault = fmt.Sprintf("no run started: %s: %s", r.reaction.Outcome, r.reaction.Detail)
-	case r.run.Status != orchestrate.StatusSucceeded:
+	case r.run.Status != r.ends:
 		fault = fmt.Sprintf("the run ended as %s: %s", r.run.Status, value.JSON(r.run.Return.Value))
-	case !value.Equal(r.run.Pillar, value.NewMap(value.F("app", value.Str(r.app)))):
+	case !value.Equal(r.run.Pillar, value.NewMap(value.F("app", value.Str(r.app)), value.F("version", value.Str(r.version)))):
 		fault = fmt.Sprintf("the run had the pillar %s, which is not its own", r.run.Pillar)
-	case r.printed() != want:
-		fault = fmt.Sprintf("the command printed %q, and not %q", r.printed(), want)
 	default:
 		return nil
 	}

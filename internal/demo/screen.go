@@ -40,48 +40,61 @@ func (s screen) print(blocks ...[]row) error {
 
 func (s screen) opening() error {
 	return s.print(
-		lines("", "natron turns events into runs. A real master has just started, with", ""),
-		lines("", "\none rule\n\n", bold), lines("  ", rule, output.Cyan),
-		lines("", "\nand one runbook, deploy.sls\n\n", bold), lines("  ", runbook, output.Cyan),
+		lines("", fmt.Sprintf("A real master and %d minions have just started, with one rule", len(machines())), bold),
+		lines("  ", strings.TrimPrefix(rule, "reactor:"), output.Cyan),
+		lines("", "\nand its runbook, deploy.sls\n\n", bold), lines("  ", runbook, output.Cyan),
 	)
 }
 
 func (s screen) results(url string, results []result) error {
-	if err := s.print(lines("", fmt.Sprintf("\n%d webhooks arrive at once, at %s", len(results), url), bold)); err != nil {
-		return err
-	}
+	rows := lines("", fmt.Sprintf("\n%d webhooks arrive at once, at %s\n\n", len(results), url), bold)
 	for _, r := range results {
-		if err := s.print(lines("  ", "\n"+r.body(), output.Cyan)); err != nil {
-			return err
-		}
-		if err := s.print(r.rows()); err != nil {
-			return err
-		}
+		outcome := r.outcome()
+		outcome.Text = "    " + outcome.Text
+		rows = append(rows, row{{Text: "  " + r.body(), Color: output.Cyan}}, row{outcome})
 	}
-	return nil
+	return s.print(rows)
 }
 
-func (r result) rows() []row {
+func (r result) outcome() output.Cell {
 	if r.run == nil {
-		return []row{{{Text: "    no run"}, {Text: fmt.Sprintf("%s: %s", r.reaction.Outcome, r.reaction.Detail), Color: output.Yellow}}}
+		return output.Cell{Text: fmt.Sprintf("no run: %s", r.reaction.Outcome), Color: output.Yellow}
 	}
 	color := output.Green
 	if r.run.Status != orchestrate.StatusSucceeded {
 		color = output.Red
 	}
-	printed := row{{Text: "    output"}, {Text: r.printed(), Color: color}}
-	if r.remark != "" {
-		printed = append(printed, output.Cell{Text: "<- " + r.remark, Color: bold})
+	return output.Cell{Text: fmt.Sprintf("run %s, with the pillar %s", r.run.Status, r.run.Pillar), Color: color}
+}
+
+func (s screen) machines(found []machine) error {
+	if err := s.print(lines("", "\nEach minion's shell wrote down the versions that it installed\n\n", bold)); err != nil {
+		return err
 	}
-	return []row{
-		{{Text: "    run"}, {Text: r.run.ID + " " + string(r.run.Status)}},
-		{{Text: "    pillar"}, {Text: r.run.Pillar.String()}},
-		printed,
+	rows := []row{{{}, {}, {Text: "blog.log", Color: bold}, {Text: "shop.log", Color: bold}}}
+	for _, m := range found {
+		cells := row{{}, {Text: m.id}, history(m.blog), history(m.shop)}
+		if m.remark != "" {
+			cells = append(cells, output.Cell{Text: "<- " + m.remark})
+		}
+		rows = append(rows, cells)
 	}
+	return s.print(rows)
+}
+
+func history(versions []string) output.Cell {
+	cell := output.Cell{Text: strings.Join(versions, " > ")}
+	switch {
+	case versions[len(versions)-1] != versions[0]:
+		cell.Color = output.Green
+	case len(versions) > 1:
+		cell.Color = output.Yellow
+	}
+	return cell
 }
 
 func (s screen) closing(took time.Duration) error {
 	return s.print(lines("", fmt.Sprintf(`
-That took %d ms. Each event was on disk before it was answered, each run had
-its own input (pillar), and the hostile text reached the shell only as data.`, took.Milliseconds()), ""))
+That took %d ms. The runs kept their own input (pillar), the bad release was
+stopped and undone, and the hostile text reached each shell only as data.`, took.Milliseconds()), ""))
 }

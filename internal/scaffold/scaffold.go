@@ -2,7 +2,6 @@
 package scaffold
 
 import (
-	"bytes"
 	"embed"
 	"errors"
 	"fmt"
@@ -23,16 +22,19 @@ type File struct {
 
 func files() []File {
 	return []File{
-		{"master", "the settings, and two rules"},
+		{"master", "the master's settings, and two rules"},
+		{"minion", "the settings of a minion, web1"},
 		{"states/runbooks/deploy.sls", "a runbook of three steps"},
 		{"states/runbooks/hello.sls", "a runbook of one"},
 		{"states/reactor/hello.sls", "turns an event into a run"},
 	}
 }
 
-// Write writes the tree into dir, with a master that takes webhooks on port. If
-// any of the files is already there, it writes nothing.
-func Write(dir string, port uint16) ([]File, error) {
+// Ports are those on which the tree's master listens.
+type Ports struct{ Webhooks, Minions uint16 }
+
+// Write writes the tree into dir. If any of the files is already there, it writes nothing.
+func Write(dir string, ports Ports) ([]File, error) {
 	var taken []string
 	for _, file := range files() {
 		if _, err := os.Lstat(filepath.Join(dir, file.Name)); err == nil {
@@ -42,20 +44,20 @@ func Write(dir string, port uint16) ([]File, error) {
 	if len(taken) > 0 {
 		return nil, fmt.Errorf("%s already has %s, so nothing was written; name another directory", dir, strings.Join(taken, ", "))
 	}
+	withPorts := strings.NewReplacer("port: 8000", fmt.Sprint("port: ", ports.Webhooks), "port: 4506", fmt.Sprint("port: ", ports.Minions))
 	for _, file := range files() {
 		text, err := tree.ReadFile("tree/" + file.Name)
 		if err != nil {
 			return nil, err
 		}
-		text = bytes.Replace(text, []byte("port: 8000"), fmt.Appendf(nil, "port: %d", port), 1)
-		if err := create(filepath.Join(dir, file.Name), text); err != nil {
+		if err := create(filepath.Join(dir, file.Name), []byte(withPorts.Replace(string(text)))); err != nil {
 			return nil, err
 		}
 	}
 	return files(), hideState(filepath.Join(dir, ".natron"))
 }
 
-// hideState keeps the master's keys out of a repository that the tree is put in.
+// hideState keeps the keys out of a repository that the tree is put in.
 func hideState(root string) error {
 	if err := create(filepath.Join(root, ".gitignore"), []byte("*\n")); !errors.Is(err, os.ErrExist) {
 		return err
