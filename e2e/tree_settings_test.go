@@ -27,7 +27,7 @@ mmed{% endif %} >> @LAB@/out/log"}]},
 	l.startFleet("web1")
 	check := func(r result) {
 		t.Helper()
-		require.Equal(t, "trimmed sorted", strings.Join(l.log(), " "), r.stdout+r.stderr)
+		require.Equal(t, "sorted trimmed", strings.Join(l.log(), " "), r.stdout+r.stderr)
 		assert.NotContains(t, r.stdout, "past the failure")
 		note, _ := l.read("out/note")
 		assert.Equal(t, "flush", note)
