@@ -26,6 +26,7 @@ import (
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/runners"
+	"github.com/natron/natron/internal/stage"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
@@ -109,11 +110,12 @@ func (e *Engine) open(ctx context.Context, c Config) error {
 	files := tree.New([]tree.Env{{Name: "base", Dirs: c.FileRoots}})
 	host := &orchestrate.Host{Renderer: renderers.New(renderers.Options{}), Files: files, Now: time.Now}
 	e.driver, err = driver.Open(ctx, driver.Config{
-		Conn: c.Conn, Dir: c.Dir, KeyFile: filepath.Join(c.Dir, "secrets.key"), ID: id, Rules: rules, Tree: files, Host: host,
-		Opts:     value.NewMap(value.F("id", value.Str(id)), value.F("test", value.Bool(false))).Merge(c.Opts),
-		Grains:   grains.Detect(id),
-		Pillar:   func(context.Context, string) (value.Map, error) { return c.Pillar, nil },
-		MaxSteps: c.MaxSteps, Logger: c.Logger,
+		Conn: c.Conn, Dir: c.Dir, KeyFile: filepath.Join(c.Dir, "secrets.key"), ID: id, Rules: rules, MaxSteps: c.MaxSteps, Logger: c.Logger,
+		Stage: stage.Stage{
+			Host: host, Tree: files, Grains: grains.Detect(id),
+			Opts:   value.NewMap(value.F("id", value.Str(id)), value.F("test", value.Bool(false))).Merge(c.Opts),
+			Pillar: func(context.Context, string) (value.Map, error) { return c.Pillar, nil },
+		},
 	})
 	if err != nil {
 		return err

@@ -61,7 +61,7 @@ func (e *Engine) Wait(ctx context.Context, id string) ([]Run, error) {
 		}
 		started = nil
 		for _, r := range event.Reactions {
-			if started = append(started, r.Runs...); r.Outcome != reactor.Ran && r.Outcome != reactor.ConditionFalse {
+			if started = append(started, r.Runs...); r.Outcome.Faulty() {
 				faults = append(faults, fmt.Errorf("rule %s: %s: %s", r.Rule, r.Outcome, r.Detail))
 			}
 		}

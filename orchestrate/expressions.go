@@ -38,19 +38,30 @@ func (s *StepState) output() value.Map {
 }
 
 // lookBack returns the earliest start among a step's requisites, or else that of the
-// step before it. For the first step it is zero.
+// step before it. For the first step it is zero, unless an earlier attempt began it.
 func (r *Run) lookBack(step int) (since time.Time) {
 	for _, requisite := range r.plan.Steps[step].Requisites {
 		for _, i := range requisite.Steps {
-			if start := r.steps[i].Start; requisite.Kind != highstate.After && (since.IsZero() || start.Before(since)) {
+			if start := r.lastStart(i); requisite.Kind != highstate.After && (since.IsZero() || start.Before(since)) {
 				since = start
 			}
 		}
 	}
-	if since.IsZero() && step > 0 {
-		return r.steps[step-1].Start
+	switch {
+	case !since.IsZero():
+		return since
+	case step > 0:
+		return r.lastStart(step - 1)
 	}
-	return since
+	return r.plan.Steps[step].PriorStart
+}
+
+// lastStart returns when a step began its work, which for a kept one was in an earlier attempt.
+func (r *Run) lastStart(step int) time.Time {
+	if s := &r.plan.Steps[step]; s.kept() {
+		return s.PriorStart
+	}
+	return r.steps[step].Start
 }
 
 // Vars returns the variables of the step's expressions: steps, pillar and event.

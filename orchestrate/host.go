@@ -28,6 +28,11 @@ func (c *Call) Scope(extra value.Map) renderers.Scope {
 	vars.Set("opts", c.Opts)
 	vars.Set("saltenv", value.Str(c.Env))
 	vars.Set("event", c.Event)
+	for _, name := range [...]string{"item", "events"} { // which a rule's each and debounce add
+		if c.Event.Has(name) {
+			vars.Set(name, c.Event.Get(name))
+		}
+	}
 	for k, v := range extra.All() {
 		vars.Put(k, v)
 	}

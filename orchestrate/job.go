@@ -30,10 +30,13 @@ type Job struct {
 	Batch     int           `pack:"batch"`
 	BatchWait time.Duration `pack:"batch_wait"`
 	// Failhard starts no further minion once more than Tolerated have failed, not
-	// counting the Excused.
-	Failhard  bool     `pack:"failhard"`
-	Tolerated int      `pack:"tolerated"`
-	Excused   []string `pack:"excused"`
+	// counting the Excused. With MayBeAbsent one that does not return has not failed,
+	// and with FalseFails one that returns False has.
+	Failhard    bool     `pack:"failhard"`
+	Tolerated   int      `pack:"tolerated"`
+	Excused     []string `pack:"excused"`
+	MayBeAbsent bool     `pack:"may_be_absent"`
+	FalseFails  bool     `pack:"false_fails"`
 }
 
 // MinionStatus is how a job ended on one minion.

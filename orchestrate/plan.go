@@ -13,6 +13,8 @@ type Plan struct {
 	Steps []Step `pack:"steps"`
 	// Sources are the files that the steps came from.
 	Sources []Rendered `pack:"sources"`
+	// Taken has the ids of the events that satisfied waits in earlier attempts at the run.
+	Taken []string `pack:"taken"`
 }
 
 // Rendered is an SLS file as its templates left it.
@@ -60,6 +62,8 @@ type Step struct {
 	Computed bool `pack:"computed"`
 	// Prior is the step's result in an earlier attempt at the run. See [Run.Remainder].
 	Prior *Result `pack:"prior"`
+	// PriorStart is when the step first began, in the attempts that led to Prior.
+	PriorStart time.Time `pack:"prior_start"`
 }
 
 // Mode says why a step is performed.

@@ -24,10 +24,21 @@ type Event struct {
 	Data value.Map `pack:"data"`
 	// Time is when natron took the event.
 	Time time.Time `pack:"time"`
-	// Source says how it came: "webhook", "api", "nats", "minion:ID" or "master".
+	// Source says how it came: "webhook", "api", "nats", "minion:ID", "master",
+	// [FromClock] or [FromHand].
 	Source string `pack:"source"`
 	Cause  Cause  `pack:"cause"`
 }
+
+// An event from one of these sources starts the one rule that its tag names. No
+// sender can choose an event's source, so none can start a rule by such a tag.
+const (
+	FromClock = "cron"
+	FromHand  = "trigger"
+)
+
+// StartTag returns the tag of an event from the clock or by hand for a rule.
+func StartTag(source, rule string) string { return "natron/" + source + "/" + rule }
 
 // Cause places an event or a run in the chain that led to it. It is zero for
 // whatever starts a chain.
@@ -39,6 +50,8 @@ type Cause struct {
 	Root string `pack:"root"`
 	// Path names the reactions and runbooks that the chain went through, in order.
 	Path []string `pack:"path"`
+	// Holders are the runs in the chain that took a slot of a rule's concurrency.
+	Holders []string `pack:"holders"`
 }
 
 // Value returns the event as templates and expressions see it: a map of id, tag
@@ -54,9 +67,18 @@ func (e Event) Value() value.Map {
 }
 
 // Vars returns the variables of a rule or a reaction file, given an event's
-// [Event.Value]: event, and Salt's tag and data.
+// [Event.Value]: event, Salt's tag and data, and the item or the events that a
+// rule's controls have added to it.
 func Vars(event value.Map) value.Map {
-	return value.NewMap(value.F("event", event), value.F("tag", event.Get("tag")), value.F("data", event.Get("data")))
+	var vars value.MapBuilder
+	vars.Grow(4)
+	vars.Set("event", event)
+	for _, name := range [...]string{"tag", "data", "item", "events"} {
+		if event.Has(name) {
+			vars.Set(name, event.Get(name))
+		}
+	}
+	return vars.Map()
 }
 
 // CheckTag says why an event cannot have this tag, or returns nil.

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/suggest"
@@ -31,6 +32,19 @@ type Rule struct {
 	Pillar value.Map
 	// TrustEventText lets the event's text be YAML and shell syntax, as in Salt.
 	TrustEventText bool
+
+	// MaxAge passes over an event that is older than this when it is matched.
+	MaxAge time.Duration
+	// Each is an expression for a list. Each item of it counts as an event of its own.
+	Each string
+	// Key is an expression. The Controls apply to each of its values apart.
+	Key      string
+	Controls Controls
+
+	// Cron starts the rule by the clock, in the Timezone, which defaults to the machine's.
+	Cron, Timezone string
+	// Params are checked, and given to the run as pillar.
+	Params []Param
 }
 
 // RuleError is a fault in one rule.
@@ -53,13 +67,16 @@ func (e *RuleError) Unwrap() error { return e.Err }
 
 type ruleKey struct {
 	name  string
-	field any // a pointer that coerce can fill
+	field any // a pointer that coerce can fill, or a function that reads the value
 }
 
 func (r *Rule) keys() []ruleKey {
 	return []ruleKey{
 		{"name", &r.Name}, {"tag", &r.Tags}, {"when", &r.When}, {"orchestrate", &r.Orchestrate},
 		{"react", &r.React}, {"pillar", &r.Pillar}, {"trust_event_text", &r.TrustEventText},
+		{"max_age", &r.MaxAge}, {"each", &r.Each}, {"key", &r.Key}, {"threshold", r.Controls.readThreshold},
+		{"debounce", r.Controls.readDebounce}, {"throttle", &r.Controls.Throttle}, {"concurrency", r.Controls.readConcurrency},
+		{"cron", &r.Cron}, {"timezone", &r.Timezone}, {"params", r.readParams},
 	}
 }
 
@@ -76,7 +93,7 @@ func ParseRule(entry value.Value) (Rule, error) {
 	}
 	var errs []error
 	for k, v := range m.All() {
-		if err := rule.set(fmt.Sprint(k), v); err != nil {
+		if err := set(rule.keys(), fmt.Sprint(k), v); err != nil {
 			errs = append(errs, &RuleError{Key: fmt.Sprint(k), Err: err})
 		}
 	}
@@ -84,19 +101,30 @@ func ParseRule(entry value.Value) (Rule, error) {
 	return rule, errors.Join(errs...)
 }
 
-func (r *Rule) set(name string, v value.Value) error {
+// set stores a value under one of the keys. Without a near miss, its error lists them.
+func set(keys []ruleKey, name string, v value.Value) error {
 	var names []string
-	for _, key := range r.keys() {
-		if key.name == name {
-			return coerce.Into(reflect.ValueOf(key.field).Elem(), v)
+	for _, key := range keys {
+		if names = append(names, key.name); key.name != name {
+			continue
 		}
-		names = append(names, key.name)
+		if read, ok := key.field.(func(value.Value) error); ok {
+			return read(v)
+		}
+		return coerce.Into(reflect.ValueOf(key.field).Elem(), v)
 	}
-	hint := suggest.Hint(name, names)
-	if hint == "" {
-		hint = "; a rule has " + strings.Join(names, ", ") + ", or else one tag with its files"
+	return errors.New("unknown key" + cmp.Or(suggest.Hint(name, names), "; the keys are "+strings.Join(names, ", ")))
+}
+
+// setAll reads a map of settings.
+func setAll(v value.Value, keys ...ruleKey) error {
+	m, err := coerce.As[value.Map](v)
+	for k, v := range m.All() {
+		if err := set(keys, fmt.Sprint(k), v); err != nil {
+			return fmt.Errorf("%s: %w", k, err)
+		}
 	}
-	return errors.New("not a key of a rule" + hint)
+	return err
 }
 
 func parseSaltRule(m value.Map) (rule Rule, err error) {

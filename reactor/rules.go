@@ -1,43 +1,46 @@
 package reactor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/expression"
-	"github.com/natron/natron/value"
 )
 
 // Rules is a checked and indexed list of rules. It is safe for concurrent use.
 type Rules struct {
-	rules []compiled
-	index *index
+	rules  []compiled
+	index  *index
+	byName map[string]int
 }
 
 type compiled struct {
 	Rule
-	when   *expression.Expr
-	pillar *expression.Template
+	when, each, key *expression.Expr
+	pillar          *expression.Template
+	schedule        *Schedule
 }
 
 // Compile checks the rules and indexes their tags. Its error joins a
 // [*RuleError] for each fault.
 func Compile(rules ...Rule) (*Rules, error) {
-	r := &Rules{index: newIndex()}
+	r := &Rules{index: newIndex(), byName: map[string]int{}}
 	var errs []error
-	named := map[string]bool{}
 	for i, rule := range rules {
 		fault := func(key string, err error) {
 			if err != nil {
 				errs = append(errs, &RuleError{i, key, err})
 			}
 		}
-		if rule.Name != "" && named[rule.Name] {
+		if _, taken := r.byName[rule.Name]; taken {
 			fault("name", fmt.Errorf("another rule is called %q; give each a name of its own", rule.Name))
+		} else if rule.Name != "" {
+			r.byName[rule.Name] = i
 		}
-		named[rule.Name] = true
+		rule.check(fault)
 		r.rules = append(r.rules, compile(rule, fault))
 		for _, tag := range rule.Tags {
 			r.index.add(tag, i)
@@ -49,133 +52,84 @@ func Compile(rules ...Rule) (*Rules, error) {
 	return r, nil
 }
 
-func compile(rule Rule, fault func(key string, err error)) compiled {
+func (r Rule) check(fault func(key string, err error)) {
 	switch {
-	case len(rule.Orchestrate) > 0 && len(rule.React) > 0:
+	case len(r.Orchestrate) > 0 && len(r.React) > 0:
 		fault("react", errors.New("a rule has either orchestrate or react, not both"))
-	case len(rule.Orchestrate) == 0 && len(rule.React) == 0 && rule.Name != "":
-		fault("", fmt.Errorf("rule %q starts nothing: give it orchestrate or react", rule.Name))
+	case len(r.Orchestrate) == 0 && len(r.React) == 0 && r.Name != "":
+		fault("", fmt.Errorf("rule %q starts nothing: give it orchestrate or react", r.Name))
 	}
-	if len(rule.Tags) == 0 || slices.Contains(rule.Tags, "") {
-		fault("tag", errors.New("the rule needs a tag, such as salt/netapi/hook/deploy"))
+	if slices.Contains(r.Tags, "") {
+		fault("tag", errors.New("a tag cannot be empty"))
 	}
-	roots := []string{"tag", "data", "event"}
+	if r.Name == "" && (len(r.Tags) == 0 || r.Cron != "" || r.Controls != Controls{}) {
+		fault("name", errors.New("a rule with controls, a clock or no tag needs a name"))
+	}
+	if r.Name != "" {
+		fault("name", CheckTag(StartTag(FromHand, r.Name)))
+	}
+	if len(r.Tags) == 0 && r.When+r.Each != "" && r.Cron == "" {
+		fault("tag", errors.New("the rule tests events, but has no tag; give it one, such as salt/netapi/hook/deploy"))
+	}
+	if r.Timezone != "" && r.Cron == "" {
+		fault("timezone", errors.New("it has no effect without cron"))
+	}
+	r.Controls.check(fault)
+	for _, p := range r.Params {
+		fault("params", p.check(r.Cron != "" && !r.Pillar.Has(p.Name)))
+	}
+}
+
+func compile(rule Rule, fault func(key string, err error)) compiled {
 	c := compiled{Rule: rule}
-	var err error
-	if rule.When != "" {
-		c.when, err = expression.Compile(rule.When, roots...)
-		fault("when", err)
+	expr := func(key, source string, variables []string) *expression.Expr {
+		if source == "" {
+			return nil
+		}
+		e, err := expression.Compile(source, variables...)
+		fault(key, err)
+		return e
 	}
-	c.pillar, err = expression.CompileTemplate(rule.Pillar, roots...)
+	variables := []string{"tag", "data", "event"}
+	if c.each = expr("each", rule.Each, variables); rule.Each != "" {
+		variables = append(variables, "item")
+	}
+	c.when = expr("when", rule.When, variables)
+	if len(rule.Params) > 0 {
+		c.key = expr("key", rule.Key, append(slices.Clip(variables), "params"))
+	} else {
+		c.key = expr("key", rule.Key, variables)
+	}
+	if rule.Controls.Debounce > 0 {
+		variables = append(variables, "events")
+	}
+	var err error
+	c.pillar, err = expression.CompileTemplate(rule.Pillar, variables...)
 	fault("pillar", err)
+	if rule.Cron != "" {
+		c.schedule = newSchedule(rule, fault)
+	}
 	return c
 }
 
-// Outcome is what became of a rule whose tag matched an event.
-type Outcome string
+// Label is what history calls the rule: its name, or in Salt's form its tag.
+func (r Rule) Label() string { return cmp.Or(r.Name, strings.Join(r.Tags, ",")) }
 
-// Outcomes are stored.
-const (
-	Ran            Outcome = "ran"
-	ConditionFalse Outcome = "condition false"
-	Failed         Outcome = "error"
-	LoopStopped    Outcome = "loop stopped"
-	SetAside       Outcome = "set aside"
-)
-
-// Match is what one rule, or one of its reaction files, makes of an event.
-type Match struct {
-	Rule    string  `pack:"rule"`
-	Outcome Outcome `pack:"outcome"`
-	// Detail explains any outcome but Ran.
-	Detail string `pack:"detail"`
-	// A match that ran has a File to render or runbooks to Orchestrate.
-	File        string    `pack:"file"`
-	Orchestrate []string  `pack:"orchestrate"`
-	Pillar      value.Map `pack:"pillar"`
-	Trusted     bool      `pack:"trusted"`
+// All lists the rules in their order.
+func (r *Rules) All() []Rule {
+	rules := make([]Rule, len(r.rules))
+	for i, c := range r.rules {
+		rules[i] = c.Rule
+	}
+	return rules
 }
 
-// File is a reaction file that exists.
-type File struct {
-	// Name is a salt:// URL or a path.
-	Name string
-	// Path tells apart files whose names differ.
-	Path string
-}
-
-// Finder lists the files that one name in [Rule.React] stands for.
-type Finder func(name string) ([]File, error)
-
-// Match returns what each rule whose tag matches makes of the event, in the
-// order of the rules.
-func (r *Rules) Match(e Event, find Finder) []Match {
-	candidates := r.index.find(e.Tag)
-	if len(candidates) == 0 {
-		return nil
-	}
-	var matches []Match
-	var vars value.Map
-	reached := map[string]bool{}
-	for _, i := range candidates {
-		rule := &r.rules[i]
-		if vars.Len() == 0 && (rule.when != nil || rule.Pillar.Len() > 0) {
-			vars = Vars(e.Value())
-		}
-		switch m := rule.decide(vars); {
-		case m.Outcome != Ran || len(rule.Orchestrate) > 0:
-			matches = append(matches, m)
-		case rule.Name == "":
-			matches = append(matches, rule.perFile(m, find, reached)...)
-		default:
-			matches = append(matches, rule.perFile(m, find, map[string]bool{})...)
+// Schedules lists the clocks of the rules that have one.
+func (r *Rules) Schedules() (schedules []*Schedule) {
+	for _, c := range r.rules {
+		if c.schedule != nil {
+			schedules = append(schedules, c.schedule)
 		}
 	}
-	return matches
-}
-
-func (c *compiled) decide(vars value.Map) Match {
-	m := Match{Rule: c.Name, Outcome: Ran, Trusted: c.TrustEventText}
-	if m.Rule == "" {
-		m.Rule = strings.Join(c.Tags, ",")
-	}
-	if c.when != nil {
-		switch holds, err := c.when.Holds(vars); {
-		case err != nil:
-			return m.failed(fmt.Errorf("when: %w", err))
-		case !holds:
-			return Match{Rule: m.Rule, Outcome: ConditionFalse, Detail: c.when.Explain(vars)}
-		}
-	}
-	pillar, err := c.pillar.Expand(vars)
-	if err != nil {
-		return m.failed(fmt.Errorf("pillar: %w", err))
-	}
-	if m.Trusted {
-		pillar = value.Unmarked(pillar, value.Outside)
-	}
-	m.Orchestrate, m.Pillar = c.Orchestrate, pillar.(value.Map)
-	return m
-}
-
-func (c *compiled) perFile(m Match, find Finder, reached map[string]bool) []Match {
-	var matches []Match
-	for _, name := range c.React {
-		m.File = name
-		files, err := find(name)
-		if err != nil {
-			matches = append(matches, m.failed(err))
-		}
-		for _, file := range files {
-			if !reached[file.Path] {
-				reached[file.Path], m.File = true, file.Name
-				matches = append(matches, m)
-			}
-		}
-	}
-	return matches
-}
-
-func (m Match) failed(err error) Match {
-	return Match{Rule: m.Rule, File: m.File, Outcome: Failed, Detail: err.Error()}
+	return schedules
 }

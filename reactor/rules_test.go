@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -41,7 +42,7 @@ func find(name string) ([]reactor.File, error) {
 func match(t *testing.T, rules, tag, data string) []reactor.Match {
 	compiled, err := compile(t, rules)
 	require.NoError(t, err)
-	return compiled.Match(reactor.Event{ID: "e1", Tag: tag, Data: valuetest.Map(t, data)}, find)
+	return compiled.Match(reactor.Event{ID: "e1", Tag: tag, Data: valuetest.Map(t, data)}, time.Time{}, find)
 }
 
 func TestAFileThatSaltRulesShareReactsOnce(t *testing.T) {
@@ -51,10 +52,10 @@ func TestAFileThatSaltRulesShareReactsOnce(t *testing.T) {
 - app/other: [salt://c.sls]
 - {name: named, tag: [x, app/*], react: salt://a.sls}`, "app/web/deployed", "{}")
 	assert.Equal(t, []reactor.Match{
-		{Rule: "app/*", Outcome: reactor.Ran, File: "salt://a.sls"},
-		{Rule: "app/*", Outcome: reactor.Failed, File: "/none/*", Detail: "no file matches"},
-		{Rule: "*/deployed", Outcome: reactor.Ran, File: "/srv/b.sls"},
-		{Rule: "named", Outcome: reactor.Ran, File: "salt://a.sls"},
+		{Rule: "app/*", Outcome: reactor.Ran, Files: []string{"salt://a.sls"}},
+		{Rule: "app/*", Outcome: reactor.Failed, Files: []string{"/none/*"}, Detail: "no file matches"},
+		{Rule: "*/deployed", Outcome: reactor.Ran, Files: []string{"/srv/b.sls"}},
+		{Rule: "named", Outcome: reactor.Ran, Files: []string{"salt://a.sls"}},
 	}, matches)
 }
 
@@ -79,11 +80,11 @@ func TestBadRules(t *testing.T) {
 	for rules, want := range map[string]string{
 		"[just text]":                                                "a rule is a map",
 		"[{a/*: {b: c}}]":                                            "a/*: the reaction files: got",
-		"[{name: a, tag: t, orchestrat: x}]":                         `orchestrat: not a key of a rule; closest is "orchestrate"`,
-		"[{a/*: [x.sls], b/*: [y.sls]}]":                             "or else one tag with its files",
+		"[{name: a, tag: t, orchestrat: x}]":                         `orchestrat: unknown key; closest is "orchestrate"`,
+		"[{a/*: [x.sls], b/*: [y.sls]}]":                             "a/*: unknown key; the keys are name, tag",
 		"[{name: a, tag: t}]":                                        `rule "a" starts nothing`,
 		"[{tag: t}]":                                                 "starts nothing",
-		"[{name: a, orchestrate: x}]":                                "tag: the rule needs a tag",
+		"[{react: x, when: data.a}]":                                 "tag: the rule tests events, but has no tag",
 		"[{tag: t, orchestrate: x, react: y}]":                       "either orchestrate or react",
 		"[{tag: t, orchestrate: x, pillar: 3}]":                      "pillar: got 3, want a map",
 		"[{tag: t, react: x, when: 'dat.a'}]":                        `when: ` + "`dat.a`" + `: unknown name "dat"`,
@@ -110,7 +111,7 @@ func TestTheIndexFindsWhatAScanWould(t *testing.T) {
 				want = append(want, fmt.Sprint(i))
 			}
 		}
-		for _, m := range compiled.Match(reactor.Event{Tag: tag}, nil) {
+		for _, m := range compiled.Match(reactor.Event{Tag: tag}, time.Time{}, nil) {
 			got = append(got, m.Rule)
 		}
 		require.Equal(t, want, got)
@@ -128,7 +129,7 @@ func BenchmarkMatch(b *testing.B) {
 			compiled, err := reactor.Compile(rules...)
 			require.NoError(b, err)
 			for b.Loop() {
-				if len(compiled.Match(reactor.Event{Tag: "salt/netapi/hook/team4/push"}, nil)) != 1 {
+				if len(compiled.Match(reactor.Event{Tag: "salt/netapi/hook/team4/push"}, time.Time{}, nil)) != 1 {
 					b.Fatal("one rule should match")
 				}
 			}

@@ -55,7 +55,8 @@ type EventDetail struct {
 type Reaction struct {
 	Rule string `json:"rule"`
 	File string `json:"file,omitempty"`
-	// Outcome is empty while the file is being rendered.
+	Key  string `json:"key,omitempty"`
+	// Outcome is empty while the file is being rendered, or a debounce waits.
 	Outcome reactor.Outcome `json:"outcome"`
 	Detail  string          `json:"detail,omitempty"`
 	Runs    []string        `json:"runs,omitempty"`

@@ -160,7 +160,7 @@ func (s *session) ruleVerdict(event api.EventDetail) (err error) {
 		s.note("natron: %s", noRule(event.Tag))
 	}
 	for _, reaction := range event.Reactions {
-		if faulty(reaction.Outcome) {
+		if reaction.Outcome.Faulty() {
 			s.note("natron: rule %s: %s\nSee it again with:  %s", reaction.Rule, reaction.Outcome, s.spell("events", event.ID))
 			err = exit(exitFailure)
 		}

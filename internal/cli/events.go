@@ -152,10 +152,10 @@ func outcome(r api.Reaction) output.Cell {
 	started := "started " + strings.Join(r.Runs, ", ")
 	switch {
 	case r.Outcome == "":
-		return output.Cell{Text: "being rendered", Color: output.Yellow}
-	case faulty(r.Outcome) && len(r.Runs) > 0:
+		return output.Cell{Text: "under way", Color: output.Yellow}
+	case r.Outcome.Faulty() && len(r.Runs) > 0:
 		return output.Cell{Text: fmt.Sprintf("%s, but %s", r.Outcome, started), Color: output.Red}
-	case faulty(r.Outcome):
+	case r.Outcome.Faulty():
 		return output.Cell{Text: string(r.Outcome), Color: output.Red}
 	case r.Outcome != reactor.Ran:
 		return output.Cell{Text: string(r.Outcome), Color: output.Yellow}
@@ -163,9 +163,4 @@ func outcome(r api.Reaction) output.Cell {
 		return output.Cell{Text: "ran, and the file asked for nothing", Color: output.Yellow}
 	}
 	return output.Cell{Text: started, Color: output.Green}
-}
-
-// faulty tells what went wrong from what a rule chose.
-func faulty(o reactor.Outcome) bool {
-	return o == reactor.Failed || o == reactor.LoopStopped || o == reactor.SetAside
 }

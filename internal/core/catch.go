@@ -143,7 +143,7 @@ func (in Found) decide(d *decision) {
 		d.offer(w, e)
 	}
 	// A timer that came due during the look back was left for now.
-	if d.awaiting(w) && w.For > 0 && w.place < 0 {
+	if d.awaiting(w) && w.For > 0 && !w.armed() {
 		d.wake(w, w.wake(true))
 	}
 }
@@ -153,7 +153,7 @@ func (d *decision) awaiting(w *wait) bool { return d.Open(w.run) && d.runs[w.run
 // offer has a wait take an event if it wants it, and no other wait of its run has taken it.
 func (d *decision) offer(w *wait, e *reactor.Event) {
 	r, c := d.runs[w.run], w.catcher
-	if !d.awaiting(w) || r.caught[e.ID] || e.Time.Before(cmp.Or(c.Since, r.At)) {
+	if !d.awaiting(w) || r.caught[e.ID] || slices.Contains(r.machine.Plan().Taken, e.ID) || e.Time.Before(cmp.Or(c.Since, r.At)) {
 		return
 	}
 	if c.looking {

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -124,7 +125,7 @@ func TestAnEventThatKeepsCrashingTheMasterIsSetAside(t *testing.T) {
 	w.emit("fine")
 	poison := func(e core.Effect) bool {
 		render, ok := e.(core.Render)
-		return ok && render.Match.File == "poison"
+		return ok && render.Match.Files[0] == "poison"
 	}
 	crashes := 0
 	for w.until(poison); len(w.due) > 0; w.until(poison) {
@@ -164,21 +165,23 @@ func TestIDsNeverRepeatThoughTheClockStepsBack(t *testing.T) {
 	assert.IsIncreasing(t, ids)
 }
 
-// Whatever the order of events, commits, effects, timers, cancels and crashes:
-// each event reacts once, no step that must not repeat does, and every run ends.
+// Whatever the order of events, commits, effects, timers, decisions, cancels, retries
+// and crashes: each event reacts once, no step that must not repeat does, no event
+// ends two waits of one run, and every run ends.
 func TestThePromisesHoldUnderAnySchedule(t *testing.T) {
 	runbooks := books{
 		"outer": {step("once", "once"), step("again", "again"), step("nest", "nest", "inner", "inner"), step("job", "job"), step("next", "send")},
 		"inner": {step("nap", "sleep"), step("once", "once")},
 		"last":  {step("once", "fail")},
+		"waits": {step("up", "listen"), step("once", "once"), step("ask", "ask"), step("up", "listen")},
 	}
 	valuetest.Check(t, func(t *rapid.T) {
-		w := newWorld(t, runbooks, onTag("go", "outer"), onTag("next", "last"))
+		w := newWorld(t, runbooks, onTag("go", "outer"), onTag("next", "last"), onTag("go", "waits"))
 		w.job = orchestrate.Job{Minions: []string{"m1", "bad", "m3"}, Batch: 2, BatchWait: time.Second, Failhard: rapid.Bool().Draw(t, "failhard")}
 		w.maxSteps = rapid.IntRange(1, 4).Draw(t, "workers")
 		w.restart()
 		w.emit("go")
-		for _, move := range rapid.SliceOfN(rapid.IntRange(0, 99), 50, 300).Draw(t, "moves") {
+		for _, move := range rapid.SliceOfN(rapid.IntRange(0, 119), 50, 300).Draw(t, "moves") {
 			w.move(move)
 		}
 		w.finish()
@@ -193,15 +196,16 @@ func TestThePromisesHoldUnderAnySchedule(t *testing.T) {
 			if returns[e.Tag]++; strings.HasPrefix(e.Tag, "salt/job/") {
 				require.Equal(t, 1, returns[e.Tag], e.Tag)
 			}
-			if e.Tag == "go" || e.Tag == "next" {
-				require.Equal(t, 1, reactions[e.ID], "reactions to %s", e.ID)
+			require.Equal(t, map[string]int{"go": 2, "next": 1}[e.Tag], reactions[e.ID], "reactions to %s", e.ID)
+		}
+		times := map[string]int{}
+		for i, id := range w.steps() {
+			if times[w.performed[i]]++; id == "once" {
+				require.LessOrEqual(t, times[w.performed[i]], 1+w.retried[w.performed[i]], "%s ran again", w.performed[i])
 			}
 		}
-		seen := map[string]bool{}
-		for i, id := range w.steps() {
-			require.False(t, id == "once" && seen[w.performed[i]], "%s ran twice", w.performed[i])
-			seen[w.performed[i]] = true
-		}
+		caught := slices.Sorted(slices.Values(w.caught()))
+		require.Equal(t, slices.Compact(slices.Clone(caught)), caught)
 	})
 }
 
@@ -222,7 +226,27 @@ func (w *world) move(n int) {
 		w.takeCheckpoint()
 	case n < 98:
 		w.restart()
-	case len(w.opened()) > 0:
-		w.decide(core.Cancelled{Run: w.opened()[len(w.log)%len(w.opened())].Run, Reason: "by a test"})
+	case n < 102:
+		w.emit("up")
+	case n < 106:
+		w.until(nil)
+	default:
+		w.control(n)
+	}
+}
+
+// control does what an operator may, to one of the runs.
+func (w *world) control(n int) {
+	opened := w.opened()
+	if len(opened) == 0 {
+		return
+	}
+	switch o := opened[(n+len(w.log))%len(opened)]; {
+	case n < 108:
+		w.decide(core.Cancelled{Run: o.Run, Reason: "by a test"})
+	case n < 113:
+		w.approve(o.Run, n%2 == 0)
+	default:
+		w.retry(o)
 	}
 }

@@ -77,7 +77,9 @@ type Item struct {
 	// Fun comes with Answer, in case the job is no longer known.
 	Fun    string
 	Answer *orchestrate.Answer
-	Event  *Emission
+	// Stopped reports that the job failed because its minion stopped.
+	Stopped bool
+	Event   *Emission
 }
 
 // GivenUp ends a job for a minion that will not answer.
@@ -112,6 +114,15 @@ type Cancelled struct {
 	Run    string
 	Reason string
 }
+
+// Pausing pauses a rule, or resumes it.
+type Pausing struct {
+	Rule, By string
+	Pause    bool
+}
+
+// Scheduled sets the rules' clocks: after [Recovered], and whenever the rules change.
+type Scheduled struct{ Schedules []*reactor.Schedule }
 
 // Tick fires the timers that are due. See [Partition.Deadline].
 type Tick struct{}

@@ -70,13 +70,20 @@ func (p *Partition) applyAnswered(record Record) {
 	r.records = append(r.records, record)
 	j.answers[j.place[a.Answer.Minion]] = a.Answer
 	j.answered++
-	if a.Answer.Status != orchestrate.MinionOK && !slices.Contains(j.Excused, a.Answer.Minion) {
+	if j.isFailure(a.Answer) && !slices.Contains(j.Excused, a.Answer.Minion) {
 		j.failures++
 	}
 	if j.BatchWait > 0 {
 		j.resting = append(j.resting, a.At.Add(j.BatchWait))
 		p.rest(j)
 	}
+}
+
+func (j *job) isFailure(a orchestrate.Answer) bool {
+	if !a.Returned() {
+		return !j.MayBeAbsent
+	}
+	return a.Status == orchestrate.MinionFailed || j.FalseFails && a.Return == value.Bool(false)
 }
 
 // rest sets the timer for the next slot of a batch.
@@ -178,7 +185,7 @@ func (d *decision) take(minion string, item Item) {
 		return
 	}
 	answer := *item.Answer
-	if j.Restart > 0 && answer.Status == orchestrate.MinionLost {
+	if j.Restart > 0 && (answer.Status == orchestrate.MinionLost || item.Stopped) {
 		answer = orchestrate.Answer{Minion: minion, Status: orchestrate.MinionOK, Return: value.Str("The minion restarted, as expected")}
 	}
 	d.answer(j, answer)

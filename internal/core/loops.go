@@ -48,7 +48,7 @@ func stopAll(matches []reactor.Match) []reactor.Match {
 	stopped := slices.Clone(matches)
 	for i, m := range stopped {
 		if m.Outcome == reactor.Ran {
-			stopped[i] = reactor.Match{Rule: m.Rule, File: m.File, Outcome: reactor.LoopStopped, Detail: errTooDeep.Error()}
+			stopped[i] = reactor.Match{Rule: m.Rule, Files: m.Files, Outcome: reactor.LoopStopped, Detail: errTooDeep.Error()}
 		}
 	}
 	return stopped

@@ -15,6 +15,7 @@
 package core
 
 import (
+	"container/list"
 	"time"
 
 	"github.com/natron/natron/internal/ids"
@@ -44,21 +45,30 @@ type Partition struct {
 	config Config
 
 	// What follows from the records.
-	progress  Progress
-	base      *Base
-	triggers  map[string]*trigger
-	runs      map[string]*run
-	jobs      map[string]*job
-	heard     map[string]*Heard
-	catchers  catchers
-	timers    timers
-	repeats   map[repeatKey]*Repeated
-	attempts  map[work]int
-	rendering int // open matches, and runs without a plan
-	busy      int // started steps
-	held      int // bytes of the events of open matches, and of runs that have not begun
+	progress   Progress
+	base       *Base
+	triggers   map[string]*trigger
+	runs       map[string]*run
+	jobs       map[string]*job
+	heard      map[string]*Heard
+	paused     map[string]*Paused
+	memories   map[memoryOf]*memory
+	bursts     map[ruleKey]*burst
+	burstOrder list.List // the oldest first
+	burstSize  int
+	lanes      map[ruleKey]*lane
+	inLine     int // runs that await a slot
+	clocks     map[string]*clock
+	catchers   catchers
+	timers     timers
+	repeats    map[repeatKey]*Repeated
+	attempts   map[work]int
+	rendering  int // open matches, and runs without a plan
+	busy       int // started steps
+	held       int // bytes of the events of open matches, and of runs that have not begun
 
 	// What [Recovered] works out anew.
+	latest   time.Time // of the last event that arrived
 	queue    []stepRef
 	suspects suspects
 	draining bool
@@ -74,6 +84,11 @@ func New(config Config) *Partition {
 		runs:     map[string]*run{},
 		jobs:     map[string]*job{},
 		heard:    map[string]*Heard{},
+		paused:   map[string]*Paused{},
+		memories: map[memoryOf]*memory{},
+		bursts:   map[ruleKey]*burst{},
+		lanes:    map[ruleKey]*lane{},
+		clocks:   map[string]*clock{},
 		repeats:  map[repeatKey]*Repeated{},
 		attempts: map[work]int{},
 	}
@@ -129,6 +144,25 @@ func (p *Partition) Apply(r Record) {
 		p.attempts[work{r.Attempted.Reaction, r.Attempted.Run}] = r.Attempted.Count
 	case r.Progress != nil:
 		p.progress = *r.Progress
+	default:
+		p.applyControl(r)
+	}
+}
+
+func (p *Partition) applyControl(r Record) {
+	switch {
+	case r.Paused != nil:
+		p.applyPaused(r.Paused)
+	case r.Remembered != nil:
+		p.applyRemembered(r.Remembered)
+	case r.Collected != nil:
+		p.applyCollected(r.Collected)
+	case r.Released != nil:
+		p.applyReleased(r.Released)
+	case r.Granted != nil:
+		p.applyGranted(r)
+	case r.Ticked != nil:
+		p.applyTicked(r.Ticked)
 	}
 }
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -15,27 +16,50 @@ import (
 type trigger struct {
 	*Matched
 	value  value.Map
-	closed []*Reacted
+	states []matchState
 	open   int
 	size   int
 }
 
+type matchState struct {
+	closed *Reacted
+	// burst is set once a debounce has the match, which is parked until its release.
+	burst  *burst
+	parked bool
+}
+
 func (t *trigger) isOpen(match int) bool {
-	return t != nil && t.Matches[match].Outcome == reactor.Ran &&
-		!slices.ContainsFunc(t.closed, func(r *Reacted) bool { return r.Reaction.Match == match })
+	return t != nil && t.Matches[match].Outcome == reactor.Ran && t.states[match].closed == nil
 }
 
 // cause returns the cause of what one match starts.
 func (t *trigger) cause(match int) reactor.Cause {
 	m, before := t.Matches[match], t.Event.Cause
 	return reactor.Cause{
-		Event: t.ID, Run: before.Run, Root: cmp.Or(before.Root, t.ID),
-		Path: append(slices.Clip(before.Path), cmp.Or(m.File, m.Rule)),
+		Event: t.ID, Run: before.Run, Root: cmp.Or(before.Root, t.ID), Holders: before.Holders,
+		Path: append(slices.Clip(before.Path), cmp.Or(strings.Join(m.Files, ","), m.Rule)),
 	}
 }
 
+// extra returns what a match adds to the event's value.
+func (t *trigger) extra(match int) value.Map {
+	if b := t.states[match].burst; b != nil {
+		return t.Matches[match].Extra.With("events", value.NewList(b.events...))
+	}
+	return t.Matches[match].Extra
+}
+
+// complete returns a match with all of its pillar, and the event as the match sees it.
+func (t *trigger) complete(match int) (m reactor.Match, event value.Map, err error) {
+	m, event = t.Matches[match], t.value.Merge(t.extra(match))
+	if m.Late.Len() > 0 {
+		m, err = m.Complete(event)
+	}
+	return m, event, err
+}
+
 func (p *Partition) applyMatched(m *Matched) {
-	t := &trigger{Matched: m}
+	t := &trigger{Matched: m, states: make([]matchState, len(m.Matches))}
 	for i := range m.Matches {
 		if t.isOpen(i) {
 			t.open++
@@ -51,8 +75,10 @@ func (p *Partition) applyMatched(m *Matched) {
 
 func (p *Partition) applyReacted(r *Reacted) {
 	t := p.triggers[r.Reaction.Event]
-	t.closed = append(t.closed, r)
-	p.rendering--
+	if !t.states[r.Reaction.Match].parked {
+		p.rendering--
+	}
+	t.states[r.Reaction.Match] = matchState{closed: r}
 	delete(p.attempts, work{reaction: r.Reaction})
 	if t.open--; t.open == 0 {
 		delete(p.triggers, t.ID)
@@ -60,11 +86,17 @@ func (p *Partition) applyReacted(r *Reacted) {
 	}
 }
 
+// conclude closes a match.
+func (d *decision) conclude(r Reaction, outcome reactor.Outcome, format string, args ...any) {
+	rule := d.triggers[r.Event].Matches[r.Match].Rule
+	d.record(Record{Reacted: &Reacted{Reaction: r, Rule: rule, At: d.now, Outcome: outcome, Detail: fmt.Sprintf(format, args...)}})
+}
+
 func (in Arrived) decide(d *decision) {
 	if !d.progress.Cursor.Before(in.At) {
 		return
 	}
-	d.progress.Cursor = in.At
+	d.progress.Cursor, d.latest = in.At, in.Event.Time
 	for _, w := range d.catchers.find(in.Event) {
 		d.offer(w, in.Event)
 	}
@@ -78,32 +110,38 @@ func (in Arrived) decide(d *decision) {
 	d.applyMatched(&Matched{in.Event.ID, in.At, matches, in.Event})
 	d.records = append(d.records, Record{Matched: &Matched{ID: in.Event.ID, At: in.At, Matches: withoutRequests(matches)}})
 	for i, m := range matches {
-		reaction := Reaction{in.Event.ID, i}
-		switch {
-		case m.Outcome != reactor.Ran:
-		case m.File != "":
-			d.takeUp(work{reaction: reaction})
-		default:
-			Rendered{Reaction: reaction, Requests: []orchestrate.Request{saltfmt.Orchestration(m.Orchestrate, m.Pillar)}}.decide(d)
+		if m.Outcome == reactor.Ran {
+			d.control(Reaction{in.Event.ID, i}, &m, in.Event.Time)
 		}
 	}
 }
 
-// withoutRequests leaves out what the run that a match opens will hold anyway.
+// withoutRequests leaves out what the run that a match opens at once will hold anyway.
 func withoutRequests(matches []reactor.Match) []reactor.Match {
 	stored := slices.Clone(matches)
 	for i, m := range stored {
-		if m.File == "" {
-			stored[i].Orchestrate, stored[i].Pillar = nil, value.Map{}
+		if len(m.Files) == 0 && m.Controls.Debounce == 0 {
+			stored[i].Orchestrate, stored[i].Pillar, stored[i].Extra = nil, value.Map{}, value.Map{}
 		}
 	}
 	return stored
 }
 
+// react acts on a match that its controls have let through.
+func (d *decision) react(r Reaction) {
+	switch m, _, err := d.triggers[r.Event].complete(r.Match); {
+	case err != nil:
+		d.conclude(r, reactor.Failed, "%v", err)
+	case len(m.Files) > 0:
+		d.takeUp(work{reaction: r})
+	default:
+		Rendered{Reaction: r, Requests: []orchestrate.Request{saltfmt.Orchestration(m.Orchestrate, m.Pillar)}}.decide(d)
+	}
+}
+
 func (d *decision) render(r Reaction, careful bool) {
-	t := d.triggers[r.Event]
-	m := t.Matches[r.Match]
-	d.do(Render{r, m, trust(t.value, m.Trusted), careful})
+	m, event, _ := d.triggers[r.Event].complete(r.Match) // react has seen that it does not fail
+	d.do(Render{r, m, trust(event, m.Trusted), careful})
 }
 
 func (in Rendered) decide(d *decision) {
@@ -115,19 +153,30 @@ func (in Rendered) decide(d *decision) {
 	m, cause := t.Matches[in.Reaction.Match], t.cause(in.Reaction.Match)
 	if len(in.Requests)+len(in.Emitted) > 0 {
 		if err := d.admit(cause); err != nil {
-			d.record(Record{Reacted: &Reacted{in.Reaction, reactor.LoopStopped, err.Error()}})
+			d.conclude(in.Reaction, reactor.LoopStopped, "%v", err)
+			return
+		}
+	}
+	opened := Opened{Cause: cause, Rule: m.Rule, Match: in.Reaction.Match, Trusted: m.Trusted, Extra: t.extra(in.Reaction.Match)}
+	if t.Event.Source == reactor.FromHand {
+		opened.User = fmt.Sprint(t.Event.Data.Get("user"))
+	}
+	if m.Controls.Limit > 0 && len(in.Requests) > 0 {
+		opened.Slot = &Slot{m.Key, m.Controls.Limit}
+		if refusal := d.makeRoom(&opened, m.Controls.Overflow); refusal != "" {
+			d.conclude(in.Reaction, reactor.Skipped, "%s", refusal)
 			return
 		}
 	}
 	d.emit(cause, in.Emitted...)
-	for _, request := range in.Requests {
-		d.open(Opened{Request: request, Cause: cause, Rule: m.Rule, Match: in.Reaction.Match, Trusted: m.Trusted})
+	for _, opened.Request = range in.Requests {
+		d.open(opened)
 	}
 	outcome := reactor.Ran
 	if len(in.Errors) > 0 {
 		outcome = reactor.Failed
 	}
-	d.record(Record{Reacted: &Reacted{in.Reaction, outcome, strings.Join(in.Errors, "\n")}})
+	d.conclude(in.Reaction, outcome, "%s", strings.Join(in.Errors, "\n"))
 }
 
 // emit records events of the master's own. They come back through the log like any other.

@@ -14,22 +14,28 @@ import (
 // their pack names, so a name is never changed or used again, and a record is
 // never changed once made.
 type Record struct {
-	Event     *reactor.Event `pack:"event"`
-	Matched   *Matched       `pack:"matched"`
-	Reacted   *Reacted       `pack:"reacted"`
-	Opened    *Opened        `pack:"opened"`
-	Base      *Base          `pack:"base"`
-	Planned   *Planned       `pack:"planned"`
-	Stepped   *Stepped       `pack:"stepped"`
-	Settled   *Settled       `pack:"settled"`
-	Sent      *Sent          `pack:"sent"`
-	Answered  *Answered      `pack:"answered"`
-	Caught    *Caught        `pack:"caught"`
-	Heard     *Heard         `pack:"heard"`
-	Closed    *Closed        `pack:"closed"`
-	Repeated  *Repeated      `pack:"repeated"`
-	Attempted *Attempted     `pack:"attempted"`
-	Progress  *Progress      `pack:"progress"`
+	Event      *reactor.Event `pack:"event"`
+	Matched    *Matched       `pack:"matched"`
+	Reacted    *Reacted       `pack:"reacted"`
+	Paused     *Paused        `pack:"paused"`
+	Remembered *Remembered    `pack:"remembered"`
+	Collected  *Collected     `pack:"collected"`
+	Released   *Reaction      `pack:"released"`
+	Ticked     *Ticked        `pack:"ticked"`
+	Granted    *Granted       `pack:"granted"`
+	Opened     *Opened        `pack:"opened"`
+	Base       *Base          `pack:"base"`
+	Planned    *Planned       `pack:"planned"`
+	Stepped    *Stepped       `pack:"stepped"`
+	Settled    *Settled       `pack:"settled"`
+	Sent       *Sent          `pack:"sent"`
+	Answered   *Answered      `pack:"answered"`
+	Caught     *Caught        `pack:"caught"`
+	Heard      *Heard         `pack:"heard"`
+	Closed     *Closed        `pack:"closed"`
+	Repeated   *Repeated      `pack:"repeated"`
+	Attempted  *Attempted     `pack:"attempted"`
+	Progress   *Progress      `pack:"progress"`
 }
 
 // Run returns the id of the run that the record belongs to, or "".
@@ -85,6 +91,8 @@ type Reaction struct {
 // Reacted closes a match. The runs that it started come just before.
 type Reacted struct {
 	Reaction Reaction        `pack:"reaction"`
+	Rule     string          `pack:"rule"`
+	At       time.Time       `pack:"at"`
 	Outcome  reactor.Outcome `pack:"outcome"`
 	Detail   string          `pack:"detail"`
 }
@@ -101,6 +109,10 @@ type Opened struct {
 	Parent  *Parent `pack:"parent"`
 	User    string  `pack:"user"`
 	Trusted bool    `pack:"trusted"`
+	// Slot, if set, keeps the run queued until it is [Granted].
+	Slot *Slot `pack:"slot"`
+	// Extra is what the match adds to the event: an item, or the events of a debounce.
+	Extra value.Map `pack:"extra"`
 	// Event is stored only in checkpoints and for a retry. Otherwise the match or the parent has it.
 	Event value.Map `pack:"event"`
 }

@@ -1,11 +1,8 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
@@ -35,15 +32,19 @@ func (in Recovered) decide(d *decision) {
 	if crashed := !d.progress.Stopped; crashed {
 		d.suspects = suspects{through: in.Head, resumed: true}
 	}
-	runs := d.sortedRuns()
+	// A queued run is taken up when it gets its slot, even if that is in this decision.
+	runs := slices.DeleteFunc(d.sortedRuns(), func(r *run) bool { return r.queued })
 	for _, t := range d.sortedTriggers() {
 		for match := range t.Matches {
-			if t.isOpen(match) {
+			if t.isOpen(match) && !t.states[match].parked {
 				d.takeUp(work{reaction: Reaction{t.ID, match}})
 			}
 		}
 	}
 	for _, r := range runs {
+		if !d.Open(r.Run) {
+			continue
+		}
 		if r.machine == nil {
 			d.takeUp(work{run: r.Run})
 		} else {
@@ -70,7 +71,7 @@ func (d *decision) takeUp(w work) {
 	case w.run != "":
 		d.close(d.runs[w.run], orchestrate.StatusFailed, setAside("rendering this run"))
 	default:
-		d.record(Record{Reacted: &Reacted{w.reaction, reactor.SetAside, setAside("rendering this reaction")}})
+		d.conclude(w.reaction, reactor.SetAside, "%s", setAside("rendering this reaction"))
 	}
 }
 
@@ -136,46 +137,4 @@ func (d *decision) resume(r *run) {
 	if d.Open(r.Run) {
 		d.advance(r, orchestrate.Input{Kind: orchestrate.Proceed})
 	}
-}
-
-// Checkpoint returns records that rebuild the partition as it is now, without
-// any that came before. Take it where a commit ends.
-func (p *Partition) Checkpoint(now time.Time, stopped bool) []Record {
-	p.forgetQuietChains(now)
-	var records []Record
-	for _, t := range p.sortedTriggers() {
-		records = append(records, Record{Matched: t.Matched})
-		for _, reacted := range t.closed {
-			records = append(records, Record{Reacted: reacted})
-		}
-	}
-	var base *Base
-	for _, r := range p.sortedRuns() {
-		opened := *r.Opened
-		if opened.Parent == nil {
-			opened.Event = r.event
-		}
-		records = append(records, Record{Opened: &opened})
-		if r.base != nil && r.base != base {
-			base = r.base
-			records = append(records, Record{Base: base})
-		}
-		records = append(records, r.records...)
-	}
-	for _, repeated := range p.repeats {
-		records = append(records, Record{Repeated: repeated})
-	}
-	for _, heard := range p.heard {
-		records = append(records, Record{Heard: heard})
-	}
-	for w, count := range p.attempts {
-		records = append(records, Record{Attempted: &Attempted{w.reaction, w.run, count}})
-	}
-	return append(records, Record{Base: p.base}, p.Progress(stopped))
-}
-
-func (p *Partition) sortedTriggers() []*trigger {
-	return slices.SortedFunc(maps.Values(p.triggers), func(a, b *trigger) int {
-		return cmp.Or(cmp.Compare(a.At.Seq, b.At.Seq), cmp.Compare(a.At.Index, b.At.Index))
-	})
 }

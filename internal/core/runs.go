@@ -13,20 +13,29 @@ import (
 type run struct {
 	*Opened
 	event   value.Map
-	held    int // its share of the partition's, until a step starts
+	held    int  // its share of the partition's, until a step starts
+	queued  bool // it awaits a slot
 	base    *Base
 	machine *orchestrate.Run // nil until the run is planned
-	records []Record         // from Planned on, for checkpoints
+	records []Record         // those after Opened, for checkpoints
 	started []int            // the steps that hold a worker
 	waits   map[int]*wait
 	jobs    []*job
 	caught  map[string]bool // the ids of the events that its waits have taken
 	status  orchestrate.Status
+
+	// A template or a step may wait for a run in a call, which no restart outlasts.
+	calls    []string
+	borrowed bool // the caller holds a worker, so its steps need none of their own
 }
 
 // cause returns the cause of what the run does.
 func (r *run) cause() reactor.Cause {
-	return reactor.Cause{Event: r.Cause.Event, Run: r.Run, Root: cmp.Or(r.Cause.Root, r.Run), Path: r.Cause.Path}
+	cause := r.Cause
+	if cause.Run, cause.Root = r.Run, cmp.Or(cause.Root, r.Run); r.Slot != nil {
+		cause.Holders = append(slices.Clip(cause.Holders), r.Run)
+	}
+	return cause
 }
 
 func (p *Partition) applyOpened(o *Opened) {
@@ -36,16 +45,21 @@ func (p *Partition) applyOpened(o *Opened) {
 		r.event = parent.event
 		parent.waits[o.Parent.Step].children[o.Parent.Slot].Run = o.Run
 	} else if t := p.triggers[o.Cause.Event]; t != nil && o.Request.Retry == "" {
-		r.event, r.held = trust(t.value, o.Trusted), t.size
-		p.held += r.held
+		// A run that waits for a slot must not keep out the event that would free one.
+		if r.event = trust(t.value.Merge(o.Extra), o.Trusted); o.Slot == nil {
+			r.held = t.size
+		}
 	}
-	p.runs[o.Run] = r
-	p.rendering++
+	if p.runs[o.Run], p.held = r, p.held+r.held; o.Slot != nil {
+		p.enqueue(r)
+	} else {
+		p.rendering++
+	}
 }
 
 func (p *Partition) applyPlanned(planned *Planned) {
 	r := p.runs[planned.Run]
-	r.base, r.records = p.base, append(make([]Record, 0, 4), Record{Planned: planned})
+	r.base, r.records = p.base, append(slices.Grow(r.records, 4), Record{Planned: planned})
 	r.machine = orchestrate.NewRun(planned.Context(p.base, r.event), planned.Plan)
 	p.rendering--
 	delete(p.attempts, work{run: r.Run})
@@ -53,8 +67,11 @@ func (p *Partition) applyPlanned(planned *Planned) {
 
 func (p *Partition) applyClosed(c *Closed) {
 	r := p.runs[c.Run]
-	if r.machine == nil {
+	if r.machine == nil && !r.queued {
 		p.rendering--
+	}
+	if r.Slot != nil {
+		p.leaveLane(r)
 	}
 	p.busy, p.held = p.busy-len(r.started), p.held-r.held
 	for step := range r.waits {
@@ -69,30 +86,40 @@ func (p *Partition) applyClosed(c *Closed) {
 
 func (in Submitted) decide(d *decision) {
 	opened := Opened{Request: in.Request, User: in.User}
-	if caller := d.runs[in.Caller]; caller != nil {
-		opened.User, opened.Cause = caller.User, caller.cause()
-		// Only a match's own runs have the event as their nearest cause.
-		opened.Cause.Event = ""
+	caller := d.runs[in.Caller]
+	if caller == nil {
+		d.open(opened)
+		return
 	}
-	d.open(opened)
+	opened.User, opened.Cause = caller.User, caller.cause()
+	// Only a match's own runs have the event as their nearest cause.
+	opened.Cause.Event = ""
+	called := d.open(opened)
+	caller.calls, called.borrowed = append(caller.calls, called.Run), len(caller.started) > 0
 }
 
 func (in Retried) decide(d *decision) {
 	if o := in.First; !d.Open(o.Run) {
-		o.Request.Retry, o.Parent, o.Event, o.User = o.Run, nil, trust(in.Event, o.Trusted), in.User
+		o.Request.Retry, o.Parent, o.Event, o.User = o.Run, nil, trust(in.Event.Merge(o.Extra), o.Trusted), in.User
 		d.open(o)
 	}
 }
 
-func (d *decision) open(o Opened) {
+func (d *decision) open(o Opened) *run {
 	if o.Run, o.At = o.Request.Retry, d.now; o.Run == "" {
 		o.Run = d.tick().Job()
 	}
 	d.record(Record{Opened: &o})
+	r := d.runs[o.Run]
 	if tag, data, ok := saltfmt.RunStarted(o.Run, o.Request, o.user()); ok {
-		d.emit(d.runs[o.Run].cause(), Emission{tag, data})
+		d.emit(r.cause(), Emission{tag, data})
 	}
-	d.takeUp(work{run: o.Run})
+	if o.Slot != nil {
+		d.awaitSlot(d.runs[o.Run])
+	} else {
+		d.takeUp(work{run: o.Run})
+	}
+	return r
 }
 
 // user returns who Salt's events say started the run.
@@ -100,7 +127,7 @@ func (o *Opened) user() string { return cmp.Or(o.User, "Reactor") }
 
 func (in Compiled) decide(d *decision) {
 	r := d.runs[in.Planned.Run]
-	if r == nil || r.machine != nil {
+	if r == nil || r.machine != nil || r.queued {
 		return
 	}
 	defer d.cleared(work{run: r.Run})
@@ -125,6 +152,9 @@ func (in Cancelled) decide(d *decision) {
 	if r == nil {
 		return
 	}
+	for _, called := range r.calls {
+		d.disown(r.Run, called)
+	}
 	if r.machine == nil {
 		d.close(r, orchestrate.StatusCancelled, in.Reason)
 		d.cleared(work{run: r.Run})
@@ -145,6 +175,9 @@ func (d *decision) close(r *run, status orchestrate.Status, errs ...string) {
 	d.announce(r, status, value.F("errors", value.Strings(errs...)))
 	if r.Parent != nil {
 		d.settle(*r.Parent, outcome)
+	}
+	if r.Slot != nil {
+		d.grantSlots(r.lane())
 	}
 }
 

@@ -35,7 +35,7 @@ func (d *decision) advance(r *run, in orchestrate.Input) {
 	for _, e := range effects {
 		switch e.Kind {
 		case orchestrate.Ready:
-			d.queue = append(d.queue, stepRef{r.Run, e.Step})
+			d.enqueue(r, e.Step)
 		case orchestrate.Started:
 			d.do(Perform{r.Run, e.Step, r.machine.Task(e.Step)})
 		case orchestrate.Waiting:
@@ -75,6 +75,16 @@ func (p *Partition) track(r *run, record Record) (ended []*wait) {
 		}
 	}
 	return ended
+}
+
+// enqueue has a step wait for a worker. One whose caller holds a worker starts at
+// once, or callers could take them all and wait for ever.
+func (d *decision) enqueue(r *run, step int) {
+	if r.borrowed {
+		d.advance(r, orchestrate.Input{Kind: orchestrate.Begin, Step: step})
+		return
+	}
+	d.queue = append(d.queue, stepRef{r.Run, step})
 }
 
 // grantWorkers starts queued steps in turn. A step is journaled as started only

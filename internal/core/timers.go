@@ -5,38 +5,66 @@ import (
 	"time"
 )
 
-// timers is a heap of waits, the soonest first.
-type timers []*wait
-
-func (t *timers) set(w *wait, deadline time.Time) {
-	t.clear(w)
-	w.deadline = deadline
-	heap.Push(t, w)
+// timer is embedded by whatever has a deadline.
+type timer struct {
+	deadline time.Time
+	place    int // in the heap, from 1
 }
 
-func (t *timers) clear(w *wait) {
-	if w.place >= 0 {
-		heap.Remove(t, w.place)
+func (t *timer) state() *timer { return t }
+func (t *timer) armed() bool   { return t.place > 0 }
+
+type timed interface {
+	state() *timer
+	// ring is called once the deadline has come. The timer is then no longer armed.
+	ring(*decision)
+}
+
+// Deadline returns when the next [Tick] is due, and whether one is.
+func (p *Partition) Deadline() (time.Time, bool) {
+	if len(p.timers) == 0 {
+		return time.Time{}, false
+	}
+	return p.timers[0].state().deadline, true
+}
+
+func (Tick) decide(d *decision) {
+	for len(d.timers) > 0 && !d.timers[0].state().deadline.After(d.now) {
+		heap.Pop(&d.timers).(timed).ring(d)
+	}
+}
+
+// timers is a heap, the soonest first.
+type timers []timed
+
+func (t *timers) set(x timed, deadline time.Time) {
+	t.clear(x)
+	x.state().deadline = deadline
+	heap.Push(t, x)
+}
+
+func (t *timers) clear(x timed) {
+	if x.state().armed() {
+		heap.Remove(t, x.state().place-1)
 	}
 }
 
 func (t timers) Len() int           { return len(t) }
-func (t timers) Less(i, j int) bool { return t[i].deadline.Before(t[j].deadline) }
+func (t timers) Less(i, j int) bool { return t[i].state().deadline.Before(t[j].state().deadline) }
 
 func (t timers) Swap(i, j int) {
 	t[i], t[j] = t[j], t[i]
-	t[i].place, t[j].place = i, j
+	t[i].state().place, t[j].state().place = i+1, j+1
 }
 
 func (t *timers) Push(x any) {
-	w := x.(*wait)
-	w.place = len(*t)
-	*t = append(*t, w)
+	*t = append(*t, x.(timed))
+	x.(timed).state().place = len(*t)
 }
 
 func (t *timers) Pop() any {
 	last := len(*t) - 1
-	w := (*t)[last]
-	w.place, (*t)[last], *t = -1, nil, (*t)[:last]
-	return w
+	x := (*t)[last]
+	x.state().place, (*t)[last], *t = 0, nil, (*t)[:last]
+	return x
 }

@@ -1,10 +1,8 @@
 package core
 
 import (
-	"container/heap"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/orchestrate"
@@ -15,15 +13,14 @@ import (
 type wait struct {
 	*orchestrate.Await
 	stepRef
+	timer
 	children []orchestrate.Outcome // one for each of Runs; without a status until it ends
 	job      *job                  // nil until Job is first sent
 	catcher  *catcher              // nil without Events
-	deadline time.Time
-	place    int // in the heap of timers, or -1
 }
 
 func (p *Partition) addWait(r *run, step int, state orchestrate.StepState) {
-	w := &wait{Await: state.Await, stepRef: stepRef{r.Run, step}, place: -1}
+	w := &wait{Await: state.Await, stepRef: stepRef{r.Run, step}}
 	w.children = make([]orchestrate.Outcome, len(w.Runs))
 	// A wait for nothing at all is over at once, rather than never.
 	if w.Job == nil && (w.For > 0 || len(w.Runs) == 0 && w.Events == nil && w.Approval == nil) {
@@ -65,7 +62,7 @@ func (d *decision) begin(r *run, step int) {
 			err = fmt.Errorf("run %s is being retried already", request.Retry)
 		}
 		if err != nil {
-			d.settle(parent, orchestrate.Outcome{Status: orchestrate.StatusFailed, Return: value.Str("not started: " + err.Error())})
+			d.settle(parent, orchestrate.Outcome{Run: request.Retry, Status: orchestrate.StatusFailed, Return: value.Str("not started: " + err.Error())})
 			continue
 		}
 		d.open(Opened{Request: request, Cause: cause, Rule: r.Rule, Parent: &parent, User: r.User, Trusted: r.Trusted})
@@ -112,24 +109,21 @@ func (d *decision) abandon(w *wait) {
 		d.recall(w.job)
 	}
 	for _, child := range w.children {
-		Cancelled{child.Run, "cancelled, as run " + w.run + " no longer waits for it"}.decide(d)
-	}
-}
-
-// Deadline returns when the next [Tick] is due, and whether one is.
-func (p *Partition) Deadline() (time.Time, bool) {
-	if len(p.timers) == 0 {
-		return time.Time{}, false
-	}
-	return p.timers[0].deadline, true
-}
-
-func (Tick) decide(d *decision) {
-	for len(d.timers) > 0 && !d.timers[0].deadline.After(d.now) {
-		if w := heap.Pop(&d.timers).(*wait); w.job != nil {
-			d.send(w.job)
-		} else if w.catcher == nil || !w.catcher.looking {
-			d.wake(w, w.wake(true))
+		// One that has ended may be open again, as a retry of its own.
+		if !child.Status.Ended() {
+			d.disown(w.run, child.Run)
 		}
+	}
+}
+
+func (d *decision) disown(parent, child string) {
+	Cancelled{child, "cancelled, as run " + parent + " no longer waits for it"}.decide(d)
+}
+
+func (w *wait) ring(d *decision) {
+	if w.job != nil {
+		d.send(w.job)
+	} else if w.catcher == nil || !w.catcher.looking {
+		d.wake(w, w.wake(true))
 	}
 }

@@ -21,7 +21,8 @@ import (
 //
 // A reaction file starts the runbook of its name. A step's function says what it
 // does: "once" and "again" (which is idempotent) succeed, "fail" fails, "sleep" waits
-// a minute, "nest" awaits the runbooks in its arguments, "send" emits its name, and
+// a minute, "nest" awaits the runbooks in its arguments, "send" emits its name,
+// "listen" awaits the event of its name and "ask" an approval, each for a minute, and
 // "job" awaits the world's job. A minion whose name starts with "bad" fails it.
 type world struct {
 	t        require.TestingT
@@ -38,6 +39,7 @@ type world struct {
 	checkpoint []byte
 	covers     int // the commits that the checkpoint stands for
 	performed  []string
+	retried    map[string]int // how many of those followed a failure in an earlier attempt
 
 	// What a crash loses.
 	partition *core.Partition
@@ -56,6 +58,7 @@ func newWorld(t require.TestingT, runbooks map[string][]orchestrate.Step, rules 
 	compiled, err := reactor.Compile(rules...)
 	require.NoError(t, err)
 	w := &world{t: t, rules: compiled, runbooks: runbooks, maxSteps: 100, minions: map[string]*spool{}, now: time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)}
+	w.retried = map[string]int{}
 	w.restart()
 	return w
 }
@@ -96,6 +99,7 @@ func (w *world) restart() {
 	}
 	w.read = 0 // events come again, and the partition must ignore those it has had
 	w.decide(core.Recovered{Head: uint64(len(w.log))})
+	w.decide(core.Scheduled{Schedules: w.rules.Schedules()})
 }
 
 func (w *world) emit(tag string) string {
@@ -132,7 +136,7 @@ func (w *world) feed() {
 	for ; w.read < len(w.log); w.read++ {
 		for i, r := range w.decode(w.log[w.read].data) {
 			if r.Event != nil {
-				matches := w.rules.Match(*r.Event, func(name string) ([]reactor.File, error) { return []reactor.File{{Name: name, Path: name}}, nil })
+				matches := w.rules.Match(*r.Event, w.now, func(name string) ([]reactor.File, error) { return []reactor.File{{Name: name, Path: name}}, nil })
 				w.decide(core.Arrived{At: core.Position{Seq: uint64(w.read + 1), Index: i}, Event: r.Event, Matches: matches})
 			}
 		}
@@ -145,14 +149,19 @@ func (w *world) act(i int) {
 	w.due = slices.Delete(w.due, i, i+1)
 	switch e := effect.(type) {
 	case core.Render:
-		w.decide(core.Rendered{Reaction: e.Reaction, Requests: []orchestrate.Request{orchestration(e.Match.File)}})
+		w.decide(core.Rendered{Reaction: e.Reaction, Requests: []orchestrate.Request{orchestration(e.Match.Files[0])}})
 	case core.Compile:
 		plan := &orchestrate.Plan{Steps: w.runbooks[saltfmt.Describe(e.Request)]}
+		if e.Request.Retry != "" {
+			plan = w.machine(e.Run).Remainder()
+		}
 		w.decide(core.Compiled{Planned: core.Planned{Run: e.Run, Plan: plan}, Base: core.Base{Opts: value.NewMap(value.F("log", value.Int(len(w.log)/8)))}})
 	case core.Perform:
 		w.decide(w.perform(e))
 	case core.Abort:
 		w.performed = append(w.performed, "abort")
+	case core.LookBack:
+		w.decide(w.lookBack(e))
 	case core.Dispatch:
 		w.dispatch(e)
 	case core.Recall:
@@ -172,14 +181,16 @@ func (w *world) perform(e core.Perform) core.Returned {
 		require.Len(w.t, w.woken, len(w.job.Minions))
 		return out
 	case e.Task.Wake != nil:
-		if slices.ContainsFunc(e.Task.Wake.Runs, func(o orchestrate.Outcome) bool { return o.Status != orchestrate.StatusSucceeded }) {
-			out.Result = orchestrate.Failf("a child did not succeed")
-		}
+		out.Result = woken(step, e.Task.Wake)
 		return out
 	case step.Fun == "t.fail":
 		out.Result = orchestrate.Failf("as asked")
 	case step.Fun == "t.sleep":
 		out.Result.Await = &orchestrate.Await{For: time.Minute}
+	case step.Fun == "t.listen":
+		out.Result.Await = &orchestrate.Await{For: time.Minute, Events: &orchestrate.EventWait{Tag: step.ID}}
+	case step.Fun == "t.ask":
+		out.Result.Await = &orchestrate.Await{For: time.Minute, Approval: &orchestrate.Approval{}}
 	case step.Fun == "t.job":
 		out.Result.Await = &orchestrate.Await{Job: new(w.job)}
 	case step.Fun == "t.send":
@@ -191,6 +202,9 @@ func (w *world) perform(e core.Perform) core.Returned {
 		}
 	}
 	w.performed = append(w.performed, e.Run+" "+step.ID)
+	if step.Prior != nil {
+		w.retried[e.Run+" "+step.ID]++
+	}
 	return out
 }
 

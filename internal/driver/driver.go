@@ -22,10 +22,8 @@ import (
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/seal"
-	"github.com/natron/natron/internal/tree"
-	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/internal/stage"
 	"github.com/natron/natron/reactor"
-	"github.com/natron/natron/value"
 )
 
 // Config is what a driver works with.
@@ -37,13 +35,7 @@ type Config struct {
 	// ID is the master's id.
 	ID    string
 	Rules *reactor.Rules
-	// Host is first used by [Driver.Run], so its functions may in turn use the driver.
-	Host *orchestrate.Host
-	// Tree is where reaction files are found.
-	Tree         *tree.Tree
-	Opts, Grains value.Map
-	// Pillar returns the master's own pillar, which each run's is laid over. It may be nil.
-	Pillar   func(ctx context.Context, pillarenv string) (value.Map, error)
+	stage.Stage
 	MaxSteps int
 	Logger   *slog.Logger
 }
@@ -63,6 +55,7 @@ type Driver struct {
 	history *history.History
 	loop    *loop
 	fleet   Fleet // nil where there are no minions
+	rules   atomic.Pointer[reactor.Rules]
 	load    atomic.Pointer[core.Load]
 }
 
@@ -86,6 +79,7 @@ func Open(ctx context.Context, config Config) (*Driver, error) {
 		return nil, err
 	}
 	d := &Driver{config: config, log: log, intake: log.NewIntake(), history: index}
+	d.rules.Store(config.Rules)
 	d.loop = newLoop(d, partition, writer)
 	d.load.Store(new(partition.Load()))
 	return d, nil

@@ -7,7 +7,6 @@ import (
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/orchestrate"
-	"github.com/natron/natron/reactor"
 )
 
 const (
@@ -31,6 +30,7 @@ type loop struct {
 	arrivals  chan []core.Arrived
 	inputs    chan core.Input
 	questions chan question
+	looks     chan func(*core.Partition)
 	stopped   chan struct{}
 
 	next    batch  // what has been decided since the last commit began
@@ -55,7 +55,7 @@ func newLoop(d *Driver, partition *core.Partition, writer *journal.Writer) *loop
 	l := &loop{
 		driver: d, partition: partition, committer: newCommitter(writer, d.config.Logger),
 		arrivals: make(chan []core.Arrived, 4), inputs: make(chan core.Input, 1024),
-		questions: make(chan question), stopped: make(chan struct{}),
+		questions: make(chan question), looks: make(chan func(*core.Partition)), stopped: make(chan struct{}),
 	}
 	l.workers = newWorkers(d, l.inputs)
 	return l
@@ -79,6 +79,20 @@ func (l *loop) ask(ctx context.Context, in core.Input) ([]core.Record, error) {
 	}
 }
 
+// look lets read see the partition, which it must not change.
+func (l *loop) look(ctx context.Context, read func(*core.Partition)) error {
+	done := make(chan struct{})
+	select {
+	case l.looks <- func(p *core.Partition) { read(p); close(done) }:
+		<-done
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-l.stopped:
+		return journal.ErrStopped
+	}
+}
+
 func (l *loop) run(ctx context.Context) error {
 	defer close(l.stopped)
 	writes, abandon := context.WithCancel(context.WithoutCancel(ctx))
@@ -88,6 +102,7 @@ func (l *loop) run(ctx context.Context) error {
 	defer stopWorkers()
 
 	l.decide(core.Recovered{Head: l.driver.log.Head()})
+	l.decide(core.Scheduled{Schedules: l.driver.Rules().Schedules()})
 	if err := l.serve(ctx, true, func() bool { return false }); err != nil {
 		return err
 	}
@@ -133,6 +148,8 @@ func (l *loop) serve(ctx context.Context, open bool, done func() bool) error {
 		case q := <-questions:
 			records := l.decide(q.input)
 			l.next.due, l.next.answers = true, append(l.next.answers, func() { q.answer <- records })
+		case look := <-l.looks:
+			look(l.partition)
 		case <-timer.C:
 			armed = time.Time{}
 			l.decide(core.Tick{})
@@ -227,12 +244,12 @@ func (l *loop) report(r core.Record) {
 	switch {
 	case r.Matched != nil:
 		for _, m := range r.Matched.Matches {
-			if m.Outcome == reactor.Failed || m.Outcome == reactor.LoopStopped {
+			if m.Outcome.Faulty() {
 				logger.Warn("rule did not run", "event", r.Matched.ID, "rule", m.Rule, "outcome", m.Outcome, "cause", m.Detail)
 			}
 		}
-	case r.Reacted != nil && r.Reacted.Outcome != reactor.Ran:
-		logger.Warn("reaction did not run", "event", r.Reacted.Reaction.Event, "outcome", r.Reacted.Outcome, "cause", r.Reacted.Detail)
+	case r.Reacted != nil && r.Reacted.Outcome.Faulty():
+		logger.Warn("reaction did not run", "event", r.Reacted.Reaction.Event, "rule", r.Reacted.Rule, "outcome", r.Reacted.Outcome, "cause", r.Reacted.Detail)
 	case r.Closed != nil && len(r.Closed.Errors) > 0:
 		logger.Warn("run "+string(r.Closed.Status), "run", r.Closed.Run, "cause", r.Closed.Errors[0])
 	case r.Closed != nil && r.Closed.Status != orchestrate.StatusSucceeded:

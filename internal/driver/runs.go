@@ -85,6 +85,20 @@ func (d *Driver) Retry(ctx context.Context, id, user string) error {
 	return err
 }
 
+func (d *Driver) compile(ctx context.Context, e core.Compile) core.Compiled {
+	if e.Request.Retry != "" {
+		out := core.Compiled{Planned: core.Planned{Run: e.Run}}
+		found, err := d.remainder(ctx, e.Run, &out)
+		if err != nil {
+			out.Errors = []string{err.Error()}
+		}
+		if found || err != nil {
+			return out
+		}
+	}
+	return d.config.Compile(ctx, e)
+}
+
 // remainder gives a retry the plan and the context of the last attempt that had them, if one did.
 func (d *Driver) remainder(ctx context.Context, id string, out *core.Compiled) (found bool, err error) {
 	run, err := d.history.Lookup(ctx, id)

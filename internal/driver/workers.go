@@ -7,6 +7,7 @@ import (
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/internal/stage"
 	"github.com/natron/natron/orchestrate"
 )
 
@@ -59,7 +60,7 @@ func (w *workers) do(effect core.Effect) {
 	}
 	switch e := effect.(type) {
 	case core.Render:
-		w.inLane(e.Match.File, func() core.Input { return w.driver.render(w.ctx, e) })
+		w.inLane(e.Match.Files[0], func() core.Input { return w.driver.config.Render(w.ctx, e) })
 	case core.Compile:
 		w.inLane(saltfmt.Describe(e.Request), func() core.Input { return w.driver.compile(w.ctx, e) })
 	case core.Perform:
@@ -94,10 +95,10 @@ func (w *workers) perform(e core.Perform) {
 	w.aborter[step] = cancel
 	w.mu.Unlock()
 	w.wg.Go(func() {
-		var sent outbox
-		result := w.driver.config.Host.Perform(ctx, e.Task, sent.emit)
+		var sent stage.Outbox
+		result := w.driver.config.Host.Perform(ctx, e.Task, sent.Emit)
 		w.release(step)
-		w.report(core.Returned{Run: e.Run, Step: e.Step, Result: result, Emitted: sent.take()})
+		w.report(core.Returned{Run: e.Run, Step: e.Step, Result: result, Emitted: sent.Take()})
 	})
 }
 

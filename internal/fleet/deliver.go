@@ -76,7 +76,7 @@ func check(id string, sent wire.Item) (core.Item, error) {
 	case r.Lost != "":
 		item.Answer = &orchestrate.Answer{Minion: id, Status: orchestrate.MinionLost, Reason: r.Lost}
 	case r.Retcode != 0:
-		item.Answer.Status = orchestrate.MinionFailed
+		item.Answer.Status, item.Stopped = orchestrate.MinionFailed, r.Stopped
 	}
 	return item, nil
 }

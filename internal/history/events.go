@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/core"
@@ -24,7 +25,8 @@ type Event struct {
 // Reaction is what one rule, or one of its files, made of an event.
 type Reaction struct {
 	Rule, File string
-	// Outcome is empty while the file is being rendered.
+	Key        string
+	// Outcome is empty while the file is being rendered, or a debounce waits.
 	Outcome reactor.Outcome
 	Detail  string
 	Runs    []string
@@ -60,7 +62,7 @@ func (e *Event) apply(r core.Record) {
 	switch {
 	case r.Matched != nil && r.Matched.ID == e.ID:
 		for _, m := range r.Matched.Matches {
-			reaction := Reaction{Rule: m.Rule, File: m.File, Detail: m.Detail}
+			reaction := Reaction{Rule: m.Rule, File: strings.Join(m.Files, ", "), Key: m.Key, Detail: m.Detail}
 			if m.Outcome != reactor.Ran {
 				reaction.Outcome = m.Outcome
 			}
@@ -72,6 +74,8 @@ func (e *Event) apply(r core.Record) {
 	case r.Reacted != nil && r.Reacted.Reaction.Event == e.ID:
 		reaction := &e.Reactions[r.Reacted.Reaction.Match]
 		reaction.Outcome, reaction.Detail = r.Reacted.Outcome, r.Reacted.Detail
+	case r.Collected != nil && r.Collected.Reaction.Event == e.ID:
+		e.Reactions[r.Collected.Reaction.Match].Detail = "debouncing until " + r.Collected.Until.Format(time.RFC3339)
 	}
 }
 

@@ -51,6 +51,7 @@ type History struct {
 	runs   table[Summary]
 	events table[eventEntry]
 	jobs   table[jobEntry]
+	rules  table[RuleTally]
 	base   placedBase // the last one read
 }
 
@@ -67,7 +68,7 @@ type state struct {
 func Open(log *journal.Log, path string, logger *slog.Logger) (*History, error) {
 	h := &History{
 		log: log, path: path, codec: &pack.Codec{},
-		runs: newTable[Summary]("runs"), events: newTable[eventEntry]("events"), jobs: newTable[jobEntry]("jobs"),
+		runs: newTable[Summary]("runs"), events: newTable[eventEntry]("events"), jobs: newTable[jobEntry]("jobs"), rules: newTable[RuleTally]("rules"),
 	}
 	err := h.open()
 	if err != nil && !errors.Is(err, ErrLogShortened) && !errors.Is(err, bolterrors.ErrTimeout) {
@@ -147,12 +148,13 @@ func (h *History) flush() error {
 		}
 		return errors.Join(
 			meta.Put([]byte("state"), h.codec.Marshal(&h.state)),
-			h.runs.write(tx, h.codec), h.events.write(tx, h.codec), h.jobs.write(tx, h.codec),
+			h.runs.write(tx, h.codec), h.events.write(tx, h.codec), h.jobs.write(tx, h.codec), h.rules.write(tx, h.codec),
 		)
 	})
 	if h.broken == nil {
 		h.mu.Lock()
 		h.runs.changed, h.events.changed, h.jobs.changed = map[string]*Summary{}, map[string]*eventEntry{}, map[string]*jobEntry{}
+		h.rules.changed = map[string]*RuleTally{}
 		h.mu.Unlock()
 	}
 	return h.broken

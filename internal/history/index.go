@@ -85,7 +85,14 @@ func (h *History) note(r core.Record, at core.Position) error {
 	switch {
 	case r.Event != nil:
 		h.events.changed[r.Event.ID] = &eventEntry{At: at, Tag: r.Event.Tag}
+	case r.Collected != nil:
+		return h.events.edit(h, r.Collected.Reaction.Event, func(e *eventEntry) { e.Commits.add(at.Seq) })
 	case r.Matched != nil:
+		for _, m := range r.Matched.Matches {
+			if m.Outcome != reactor.Ran {
+				h.count(m.Rule, r.Matched.ID, m.Outcome, m.Detail)
+			}
+		}
 		return h.events.edit(h, r.Matched.ID, func(e *eventEntry) {
 			e.Commits.add(at.Seq)
 			for _, m := range r.Matched.Matches {
@@ -95,6 +102,7 @@ func (h *History) note(r core.Record, at core.Position) error {
 			}
 		})
 	case r.Reacted != nil:
+		h.count(r.Reacted.Rule, r.Reacted.Reaction.Event, r.Reacted.Outcome, r.Reacted.Detail)
 		return h.events.edit(h, r.Reacted.Reaction.Event, func(e *eventEntry) {
 			e.Commits.add(at.Seq)
 			e.Open--

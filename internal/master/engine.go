@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/runners"
+	"github.com/natron/natron/internal/stage"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
@@ -36,10 +37,12 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 		return err
 	}
 	m.driver, err = driver.Open(ctx, driver.Config{
-		Conn: m.bus.Conn, Dir: s.DataDir(), KeyFile: m.secretsKeyFile(), ID: s.ID,
-		Rules: rules, Host: host, Tree: files, Opts: s.Opts, Grains: facts.Grains(), MaxSteps: s.MaxSteps, Logger: m.logger,
-		Pillar: func(ctx context.Context, pillarenv string) (value.Map, error) {
-			return m.pillar.Compile(ctx, pillar.Request{ID: s.ID, Grains: facts.Grains(), Pillarenv: pillarenv})
+		Conn: m.bus.Conn, Dir: s.DataDir(), KeyFile: m.secretsKeyFile(), ID: s.ID, Rules: rules, MaxSteps: s.MaxSteps, Logger: m.logger,
+		Stage: stage.Stage{
+			Host: host, Tree: files, Opts: s.Opts, Grains: facts.Grains(),
+			Pillar: func(ctx context.Context, pillarenv string) (value.Map, error) {
+				return m.pillar.Compile(ctx, pillar.Request{ID: s.ID, Grains: facts.Grains(), Pillarenv: pillarenv})
+			},
 		},
 	})
 	if err != nil {

@@ -45,7 +45,7 @@ func execute(roster Roster) orchestrate.Function {
 		if err != nil {
 			return orchestrate.Result{}, err
 		}
-		if len(job.Minions) == 0 {
+		if matchesNobody(call, job) {
 			return noMatch(job), nil
 		}
 		job.Args, job.Kwargs = callargs.List(a.Args), a.Kwargs

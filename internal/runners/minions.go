@@ -105,6 +105,13 @@ func Missing(id string) orchestrate.Answer {
 	return orchestrate.Answer{Minion: id, Status: orchestrate.MinionNotAttempted, Reason: "the master has accepted no key with this id"}
 }
 
+// matchesNobody is false for a retry whose minions have all gone: its result must
+// still say which succeeded before, or a further retry would run on those again.
+func matchesNobody(call *orchestrate.Call, job *orchestrate.Job) bool {
+	_, others := earlier(call)
+	return len(job.Minions) == 0 && len(others) == 0
+}
+
 func noMatch(job *orchestrate.Job) orchestrate.Result {
 	return orchestrate.Failf("No minions matched the %s target %s", job.TargetType, value.JSON(job.Target))
 }

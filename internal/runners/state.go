@@ -37,7 +37,7 @@ func saltState(roster Roster) orchestrate.Function {
 		switch {
 		case err != nil:
 			return orchestrate.Result{}, err
-		case len(job.Minions) == 0:
+		case matchesNobody(call, job):
 			return a.nobody(job), nil
 		}
 		return await(job), nil
@@ -85,7 +85,7 @@ func (a stateArgs) finish(call *orchestrate.Call) orchestrate.Result {
 	var shown value.MapBuilder
 	for _, answer := range all {
 		changed, wouldChange := inspect(answer.Return)
-		if changed || answer.Status == orchestrate.MinionFailed || !answer.Returned() && a.expects() {
+		if changed || wouldChange || answer.Status == orchestrate.MinionFailed || !answer.Returned() && a.expects() {
 			shown.Put(value.MarkedStr(answer.Minion, value.Outside), saltfmt.Answer(answer))
 		}
 		if wouldChange && result.Verdict == orchestrate.OK {

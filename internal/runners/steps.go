@@ -43,7 +43,8 @@ func (t Targeting) start(ctx context.Context, roster Roster, fun string, args va
 	if err != nil {
 		return nil, err
 	}
-	job.Fun, job.Args, job.Kwargs, job.Excused, job.Tolerated = fun, args, kwargs, t.excused(), t.AllowFail
+	job.Fun, job.Args, job.Kwargs = fun, args, kwargs
+	job.Excused, job.Tolerated, job.MayBeAbsent = t.excused(), t.AllowFail, !t.expects()
 	if t.ExpectRestart {
 		job.Restart = cmp.Or(t.Timeout, defaultRestartTime)
 	}
@@ -108,9 +109,10 @@ func saltFunction(roster Roster) orchestrate.Function {
 		switch {
 		case err != nil:
 			return orchestrate.Result{}, err
-		case len(job.Minions) == 0:
+		case matchesNobody(call, job):
 			return a.nobody(job), nil
 		}
+		job.FalseFails = true
 		return await(job), nil
 	})
 }

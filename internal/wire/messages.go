@@ -114,6 +114,8 @@ type Return struct {
 	Retcode int `pack:"retcode"`
 	// Lost, if set, says why nobody knows how the job ended, as after a restart.
 	Lost string `pack:"lost"`
+	// Stopped reports that the minion, as it stopped, cut the job short.
+	Stopped bool `pack:"stopped"`
 }
 
 // Event is an event from a minion. The master puts Data under "data", beside the minion's id.

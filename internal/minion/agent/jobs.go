@@ -90,7 +90,9 @@ func (a *Agent) run(ctx context.Context, t *task, job wire.Job, fetch bool) wire
 		}
 		return a.spool.Event(jid, wire.Event{Tag: tag, Data: data})
 	})
-	return returnOf(result, err, context.Cause(ctx))
+	r := returnOf(result, err, context.Cause(ctx))
+	r.Stopped = r.Retcode != 0 && errors.Is(context.Cause(ctx), errStopped)
+	return r
 }
 
 // CheckTag refuses a tag that the master would not take from this minion.

@@ -1,0 +1,42 @@
+package stage
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
+)
+
+// maxEmitted bounds the events that one template or step may send.
+const maxEmitted = 10_000
+
+// Outbox holds the events that a template or a step sends. They are committed
+// with its result, so a repeat after a crash does not send them twice.
+type Outbox struct {
+	mu     sync.Mutex
+	events []core.Emission
+}
+
+// Emit is an [orchestrate.Call]'s Emit.
+func (o *Outbox) Emit(_ context.Context, tag string, data value.Map) error {
+	if err := reactor.CheckTag(tag); err != nil {
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.events) == maxEmitted {
+		return fmt.Errorf("one step or template may send at most %d events", maxEmitted)
+	}
+	o.events = append(o.events, core.Emission{Tag: tag, Data: data})
+	return nil
+}
+
+// Take returns the events in the order in which they were sent.
+func (o *Outbox) Take() []core.Emission {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.events
+}

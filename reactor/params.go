@@ -1,0 +1,163 @@
+package reactor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/natron/natron/internal/callargs"
+	"github.com/natron/natron/internal/coerce"
+	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/value"
+)
+
+// Param is an input of a rule's runs.
+type Param struct {
+	Name string
+	// Type is string, which is the default, integer, number, boolean, list or map.
+	Type string
+	// Without a Default the parameter must be given, unless it is Optional.
+	Default  value.Value
+	Optional bool
+	// Choices, if any, are the values that it, or each item of a list, may have.
+	Choices value.List
+	Help    string
+}
+
+func (r *Rule) readParams(v value.Value) error {
+	params, err := coerce.As[value.Map](v)
+	for name, settings := range params.All() {
+		p := Param{Name: fmt.Sprint(name)}
+		var required *bool
+		if typ, isShort := settings.(value.String); isShort {
+			p.Type = typ.Text()
+		} else if settings != nil {
+			err := setAll(settings, ruleKey{"type", &p.Type}, ruleKey{"default", &p.Default}, ruleKey{"required", &required},
+				ruleKey{"choices", &p.Choices}, ruleKey{"help", &p.Help}, ruleKey{"description", &p.Help})
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+		p.Optional = required != nil && !*required
+		r.Params = append(r.Params, p)
+	}
+	return err
+}
+
+var errUnknownType = errors.New("the type must be string, integer, number, boolean, list or map")
+
+func (p Param) check(needsDefault bool) error {
+	_, err := p.convert(value.Str(""))
+	if !errors.Is(err, errUnknownType) {
+		err = nil
+	}
+	switch {
+	case err == nil && p.Default != nil:
+		_, err = p.accept(p.Default)
+	case err == nil && needsDefault && !p.Optional:
+		err = errors.New("it needs a default, as the clock gives no value")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", p.Name, err)
+	}
+	return nil
+}
+
+// convert also reads text, as a command line or a form gives it.
+func (p Param) convert(v value.Value) (value.Value, error) {
+	text, isText := v.(value.String)
+	switch cmp.Or(p.Type, "string") {
+	case "string", "str":
+		return coerce.Text(v)
+	case "integer", "int":
+		n, err := coerce.Int(v)
+		return value.Int(n), err
+	case "number", "float":
+		if n, err := coerce.Int(v); err == nil {
+			return value.Int(n), nil
+		}
+		f, err := coerce.Float(v)
+		return value.Float(f), err
+	case "boolean", "bool":
+		b, err := coerce.Bool(v)
+		return value.Bool(b), err
+	case "list":
+		if isText && !strings.HasPrefix(text.Text(), "[") {
+			return value.Marked(value.Strings(strings.FieldsFunc(text.Text(), func(r rune) bool { return r == ',' })...), text.Marks()), nil
+		}
+		return coerce.As[value.List](parsed(v))
+	case "map", "dict":
+		return coerce.As[value.Map](parsed(v))
+	}
+	return nil, errUnknownType
+}
+
+func parsed(v value.Value) value.Value {
+	if text, isText := v.(value.String); isText {
+		return value.Marked(callargs.ParseValue(text.Text()), text.Marks())
+	}
+	return v
+}
+
+func (p Param) accept(v value.Value) (value.Value, error) {
+	v, err := p.convert(v)
+	if err != nil || p.Choices.Len() == 0 {
+		return v, err
+	}
+	for _, item := range callargs.List(v).All() {
+		if !slices.ContainsFunc(p.Choices.Items(), func(choice value.Value) bool { return value.Equal(item, choice) || spellKey(item) == spellKey(choice) }) {
+			return nil, fmt.Errorf("got %s, want one of %s", value.JSON(item), p.Choices)
+		}
+	}
+	return v, nil
+}
+
+// fillParams checks the parameters in a pillar, and adds the defaults. Those in late come later.
+func fillParams(params []Param, pillar, late value.Map) (value.Map, error) {
+	var errs []error
+	for _, p := range params {
+		v := pillar.Get(p.Name)
+		if v == nil {
+			v = p.Default
+		}
+		if v == nil || late.Has(p.Name) {
+			if !p.Optional && !late.Has(p.Name) {
+				errs = append(errs, fmt.Errorf("parameter %q is missing", p.Name))
+			}
+			continue
+		}
+		v, err := p.accept(v)
+		if pillar = pillar.With(p.Name, v); err != nil {
+			errs = append(errs, fmt.Errorf("parameter %q: %w", p.Name, err))
+		}
+	}
+	return pillar, errors.Join(errs...)
+}
+
+// ErrUnknownRule is wrapped by the error for a name that no rule has.
+var ErrUnknownRule = errors.New("there is no rule")
+
+// Trigger checks the parameters, and returns the event that starts a rule by hand.
+func (r *Rules) Trigger(name string, params value.Map, user string) (Event, error) {
+	i, ok := r.byName[name]
+	if !ok {
+		return Event{}, fmt.Errorf("%w called %q%s", ErrUnknownRule, name, suggest.Hint(name, slices.Collect(maps.Keys(r.byName))))
+	}
+	rule := &r.rules[i]
+	var names []string
+	for _, p := range rule.Params {
+		names = append(names, p.Name)
+	}
+	for k := range params.Without(names...).All() {
+		hint := cmp.Or(suggest.Hint(fmt.Sprint(k), names), "; it has "+cmp.Or(strings.Join(names, ", "), "none"))
+		return Event{}, fmt.Errorf("rule %q has no parameter %q%s", name, fmt.Sprint(k), hint)
+	}
+	event := Event{Tag: StartTag(FromHand, name), Source: FromHand, Data: value.NewMap(value.F("params", params), value.F("user", value.Str(user)))}
+	if m := rule.decide(&matching{Event: event, byHand: true})[0]; m.Outcome != Ran {
+		return Event{}, fmt.Errorf("rule %q: %s", name, m.Detail)
+	}
+	return event, nil
+}
