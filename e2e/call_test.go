@@ -25,9 +25,14 @@ func TestCallNeedsNoSettings(t *testing.T) {
 	require.Zero(t, r.code, r.stderr)
 	assert.Regexp(t, `(?s)^local:\n.*ID: say.*Summary for local`, r.stdout)
 	assert.Equal(t, []string{"box1-secret", "box1"}, l.log())
+}
 
-	r = l.run(l.command("natron", "call", "-c", empty, "test.ping"))
-	assert.Equal(t, 64, r.code)
+func TestRefusedCallNamesTheWaysOut(t *testing.T) {
+	l := newLab(t)
+	l.write("m1/minion", "root_dir: .\nid: m1\nmaster: 127.0.0.1:"+l.port(l.startMaster().natsURL)+"\n")
+	r := l.run(l.on("m1", "natron", "call", "-t", "0", "test.ping"))
+	assert.Equal(t, 1, r.code)
+	assert.Contains(t, r.stderr, "natron key -a m1")
 	assert.Contains(t, r.stderr, "--local")
 }
 
