@@ -20,6 +20,7 @@ type catcher struct {
 	missing []string // the ids that have not been seen
 	caught  []value.Value
 	match   *expression.Expr // compiled when first needed
+	pillar  value.Map        // for match
 	// Until the look back is answered, new events queue in early, so that the
 	// oldest event is always the one that is taken.
 	looking bool
@@ -153,7 +154,7 @@ func (d *decision) awaiting(w *wait) bool { return d.Open(w.run) && d.runs[w.run
 // offer has a wait take an event if it wants it, and no other wait of its run has taken it.
 func (d *decision) offer(w *wait, e *reactor.Event) {
 	r, c := d.runs[w.run], w.catcher
-	if !d.awaiting(w) || r.caught[e.ID] || slices.Contains(r.machine.Plan().Taken, e.ID) || e.Time.Before(cmp.Or(c.Since, r.At)) {
+	if !d.awaiting(w) || r.caught[e.ID] || e.Time.Before(cmp.Or(c.Since, r.At)) {
 		return
 	}
 	if c.looking {
@@ -184,7 +185,7 @@ func (c *catcher) matches(r *run, event value.Map) bool {
 			return false
 		}
 	}
-	holds, _ := c.match.Holds(reactor.Vars(event).With("event", r.event).With("pillar", r.machine.Context().Pillar).With("steps", c.Steps))
+	holds, _ := c.match.Holds(reactor.Vars(event).With("event", r.event).With("pillar", c.pillar).With("steps", c.Steps))
 	return holds
 }
 
@@ -192,11 +193,15 @@ func (p *Partition) applyCaught(record Record) {
 	caught := record.Caught
 	r := p.runs[caught.Run]
 	r.records = append(r.records, record)
-	if r.caught == nil {
-		r.caught = map[string]bool{}
-	}
-	r.caught[fmt.Sprint(caught.Event.Get("id"))] = true
+	r.take(fmt.Sprint(caught.Event.Get("id")))
 	c := r.waits[caught.Step].catcher
 	c.caught = append(c.caught, caught.Event)
 	c.missing = slices.DeleteFunc(c.missing, func(id string) bool { return id == caught.ID })
+}
+
+func (r *run) take(event string) {
+	if r.caught == nil {
+		r.caught = map[string]bool{}
+	}
+	r.caught[event] = true
 }

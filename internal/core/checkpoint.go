@@ -33,7 +33,7 @@ func (p *Partition) Checkpoint(now time.Time, stopped bool) []Record {
 			base = r.base
 			records = append(records, Record{Base: base})
 		}
-		records = append(records, r.records...)
+		records = r.appendRecords(records)
 	}
 	for _, repeated := range p.repeats {
 		records = append(records, Record{Repeated: repeated})

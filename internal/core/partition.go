@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/ids"
+	"github.com/natron/natron/internal/pack"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -43,6 +44,7 @@ type Config struct {
 // Partition is not safe for concurrent use.
 type Partition struct {
 	config Config
+	codec  pack.Codec
 
 	// What follows from the records.
 	progress   Progress
@@ -123,9 +125,12 @@ func (p *Partition) Apply(r Record) {
 			if e.Wake != nil && e.Wake.JID != "" {
 				e.Wake = p.jobs[e.Wake.JID].wake()
 			}
-			run.machine.Apply(e)
+			run.machine().Apply(e)
 		}
 		p.track(run, r)
+		p.stow(run)
+	case r.Stowed != nil:
+		p.applyStowed(r.Stowed)
 	case r.Settled != nil:
 		p.applySettled(r)
 	case r.Sent != nil:

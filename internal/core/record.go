@@ -27,6 +27,7 @@ type Record struct {
 	Base       *Base          `pack:"base"`
 	Planned    *Planned       `pack:"planned"`
 	Stepped    *Stepped       `pack:"stepped"`
+	Stowed     *Stowed        `pack:"stowed"`
 	Settled    *Settled       `pack:"settled"`
 	Sent       *Sent          `pack:"sent"`
 	Answered   *Answered      `pack:"answered"`

@@ -45,7 +45,7 @@ func (in Recovered) decide(d *decision) {
 		if !d.Open(r.Run) {
 			continue
 		}
-		if r.machine == nil {
+		if !r.planned() {
 			d.takeUp(work{run: r.Run})
 		} else {
 			d.resume(r)
@@ -104,7 +104,7 @@ func setAside(doing string) string {
 // resume takes up a run's steps. One that was being performed is repeated if
 // that is safe, and otherwise fails.
 func (d *decision) resume(r *run) {
-	for step, state := range r.machine.Steps() {
+	for step, state := range r.machine().Steps() {
 		if state.Phase == orchestrate.PhaseReady {
 			d.queue = append(d.queue, stepRef{r.Run, step})
 		} else if w := r.waits[step]; w != nil && w.Events != nil {
@@ -124,7 +124,7 @@ func (d *decision) resume(r *run) {
 	for _, step := range slices.Clone(r.started) {
 		in := orchestrate.Input{Kind: orchestrate.Returned, Step: step}
 		switch {
-		case !d.config.Repeatable(r.machine.Task(step)):
+		case !d.config.Repeatable(r.machine().Task(step)):
 			in.Result = orchestrate.Failf("interrupted: the master stopped while this step ran, so it may be partly done. " +
 				"Give it `idempotent: True` if it is safe to repeat.")
 		case crashes >= MaxCrashes:

@@ -16,7 +16,8 @@ type run struct {
 	held    int  // its share of the partition's, until a step starts
 	queued  bool // it awaits a slot
 	base    *Base
-	machine *orchestrate.Run // nil until the run is planned
+	live    *orchestrate.Run // see [run.machine]
+	stowed  *stowage         // the earlier records, while there is no live machine
 	records []Record         // those after Opened, for checkpoints
 	started []int            // the steps that hold a worker
 	waits   map[int]*wait
@@ -60,14 +61,17 @@ func (p *Partition) applyOpened(o *Opened) {
 func (p *Partition) applyPlanned(planned *Planned) {
 	r := p.runs[planned.Run]
 	r.base, r.records = p.base, append(slices.Grow(r.records, 4), Record{Planned: planned})
-	r.machine = orchestrate.NewRun(planned.Context(p.base, r.event), planned.Plan)
+	r.live = orchestrate.NewRun(planned.Context(p.base, r.event), planned.Plan)
+	for _, id := range planned.Plan.Taken {
+		r.take(id)
+	}
 	p.rendering--
 	delete(p.attempts, work{run: r.Run})
 }
 
 func (p *Partition) applyClosed(c *Closed) {
 	r := p.runs[c.Run]
-	if r.machine == nil && !r.queued {
+	if !r.planned() && !r.queued {
 		p.rendering--
 	}
 	if r.Slot != nil {
@@ -127,7 +131,7 @@ func (o *Opened) user() string { return cmp.Or(o.User, "Reactor") }
 
 func (in Compiled) decide(d *decision) {
 	r := d.runs[in.Planned.Run]
-	if r == nil || r.machine != nil || r.queued {
+	if r == nil || r.planned() || r.queued {
 		return
 	}
 	defer d.cleared(work{run: r.Run})
@@ -155,7 +159,7 @@ func (in Cancelled) decide(d *decision) {
 	for _, called := range r.calls {
 		d.disown(r.Run, called)
 	}
-	if r.machine == nil {
+	if !r.planned() {
 		d.close(r, orchestrate.StatusCancelled, in.Reason)
 		d.cleared(work{run: r.Run})
 		return
@@ -168,7 +172,7 @@ func (in Cancelled) decide(d *decision) {
 
 func (d *decision) close(r *run, status orchestrate.Status, errs ...string) {
 	d.record(Record{Closed: &Closed{r.Run, d.now, status, errs}})
-	outcome := orchestrate.Outcome{Run: r.Run, Status: status, Return: saltfmt.Return(d.config.Master, r.Request, r.machine, errs)}
+	outcome := orchestrate.Outcome{Run: r.Run, Status: status, Return: saltfmt.Return(d.config.Master, r.Request, r.machine(), errs)}
 	if tag, data, ok := saltfmt.RunEnded(r.Request, r.user(), outcome); ok {
 		d.emit(r.cause(), Emission{tag, data})
 	}
@@ -192,7 +196,7 @@ func (d *decision) announce(r *run, status orchestrate.Status, more ...value.Fie
 		fields = append(fields, value.F("parent", value.Str(r.Parent.Run)))
 	}
 	if status == orchestrate.StatusFailed || status == orchestrate.StatusWaiting {
-		fields = append(append(fields, more...), value.F("steps", saltfmt.Standouts(r.machine)))
+		fields = append(append(fields, more...), value.F("steps", saltfmt.Standouts(r.machine())))
 	}
 	d.emit(r.cause(), Emission{"natron/run/" + r.Run + "/" + string(status), value.NewMap(fields...)})
 }

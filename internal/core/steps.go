@@ -13,11 +13,12 @@ type stepRef struct {
 
 // advance gives a run an input, and acts on what follows.
 func (d *decision) advance(r *run, in orchestrate.Input) {
-	effects := r.machine.Advance(d.now, in)
+	defer d.stow(r)
+	effects := r.machine().Advance(d.now, in)
 	if len(effects) == 0 {
 		return
 	}
-	record := Record{Stepped: &Stepped{r.Run, effects, r.machine.Status()}}
+	record := Record{Stepped: &Stepped{r.Run, effects, r.machine().Status()}}
 	d.records = append(d.records, record)
 	before := r.status
 	for _, ended := range d.track(r, record) {
@@ -35,9 +36,9 @@ func (d *decision) advance(r *run, in orchestrate.Input) {
 	for _, e := range effects {
 		switch e.Kind {
 		case orchestrate.Ready:
-			d.enqueue(r, e.Step)
+			d.seekWorker(r, e.Step)
 		case orchestrate.Started:
-			d.do(Perform{r.Run, e.Step, r.machine.Task(e.Step)})
+			d.do(Perform{r.Run, e.Step, r.machine().Task(e.Step)})
 		case orchestrate.Waiting:
 			d.begin(r, e.Step)
 		case orchestrate.Ended:
@@ -51,10 +52,10 @@ func (d *decision) advance(r *run, in orchestrate.Input) {
 func (p *Partition) track(r *run, record Record) (ended []*wait) {
 	r.records, r.status = append(r.records, record), record.Stepped.Status
 	for _, e := range record.Stepped.Effects {
-		if e.Kind == orchestrate.Ended || e.Step >= len(r.machine.Plan().Steps) {
+		if e.Kind == orchestrate.Ended || e.Step >= len(r.machine().Plan().Steps) {
 			continue
 		}
-		state := r.machine.Step(e.Step)
+		state := r.machine().Step(e.Step)
 		switch held := slices.Index(r.started, e.Step); {
 		case held < 0 && state.Phase == orchestrate.PhaseStarted:
 			r.started = append(r.started, e.Step)
@@ -77,9 +78,9 @@ func (p *Partition) track(r *run, record Record) (ended []*wait) {
 	return ended
 }
 
-// enqueue has a step wait for a worker. One whose caller holds a worker starts at
+// seekWorker has a step wait for a worker. One whose caller holds a worker starts at
 // once, or callers could take them all and wait for ever.
-func (d *decision) enqueue(r *run, step int) {
+func (d *decision) seekWorker(r *run, step int) {
 	if r.borrowed {
 		d.advance(r, orchestrate.Input{Kind: orchestrate.Begin, Step: step})
 		return

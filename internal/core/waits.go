@@ -28,6 +28,9 @@ func (p *Partition) addWait(r *run, step int, state orchestrate.StepState) {
 	}
 	if w.Events != nil {
 		w.catcher = &catcher{EventWait: w.Events, missing: slices.Clone(w.Events.IDs)}
+		if w.Events.Match != "" {
+			w.catcher.pillar = r.machine().Context().Pillar
+		}
 		p.catchers.add(w)
 	}
 	if r.waits == nil {
