@@ -125,13 +125,3 @@ func (d *Driver) Decide(ctx context.Context, id string, step int, decision orche
 	}
 	return err
 }
-
-// lookBack finds the past events that a step may be waiting for.
-func (d *Driver) lookBack(ctx context.Context, e core.LookBack) core.Found {
-	events, err := d.history.Events(ctx, history.EventFilter{Tag: e.Tag, Since: e.Since})
-	if err != nil && ctx.Err() == nil {
-		d.config.Logger.Error("cannot look back for events, so the step sees only new ones", "run", e.Run, "error", err)
-	}
-	slices.Reverse(events)
-	return core.Found{Run: e.Run, Step: e.Step, Events: events}
-}

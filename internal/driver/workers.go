@@ -25,6 +25,8 @@ type workers struct {
 	mu      sync.Mutex
 	lanes   map[string]*lane
 	aborter map[core.Abort]context.CancelFunc
+	looks   []core.LookBack
+	lookers int
 }
 
 // lane is the renders of one file.
@@ -68,7 +70,7 @@ func (w *workers) do(effect core.Effect) {
 	case core.Abort:
 		w.release(e)
 	case core.LookBack:
-		w.inLane("", func() core.Input { return w.driver.lookBack(w.ctx, e) })
+		w.lookBack(e)
 	case core.Dispatch:
 		w.dispatch(e)
 	case core.Recall:

@@ -105,7 +105,9 @@ func (h *History) Decided(ctx context.Context, id string) (*Event, error) {
 // EventFilter selects events. A zero field selects all.
 type EventFilter struct {
 	// Tag is a glob.
-	Tag   string
+	Tag string
+	// Keep narrows the tags further.
+	Keep  func(tag string) bool
 	Since time.Time
 	// Before is the id of the last event on the page before.
 	Before string
@@ -124,7 +126,7 @@ func (h *History) Events(ctx context.Context, f EventFilter) ([]*reactor.Event, 
 	tag := glob.Compile(cmp.Or(f.Tag, "*"))
 	var places []core.Position
 	err := h.events.scan(h, low, f.Before, func(_ string, e *eventEntry) bool {
-		if tag.Match(e.Tag) {
+		if tag.Match(e.Tag) && (f.Keep == nil || f.Keep(e.Tag)) {
 			places = append(places, e.At)
 		}
 		return ctx.Err() == nil && (f.Limit == 0 || len(places) < f.Limit)
