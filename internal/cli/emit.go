@@ -60,6 +60,9 @@ func (a *app) eventData(ctx context.Context, words []string) (value.Map, error) 
 			}
 		case strings.HasPrefix(strings.TrimSpace(word), "{"):
 			more, err = parseObject(word)
+		case opensWithKey(word):
+			key, text, _ := strings.Cut(word, "=")
+			more = value.NewMap(value.F(key, value.Str(text)))
 		default:
 			err = fmt.Errorf("the data %q is neither a JSON object nor KEY=VALUE", strings.TrimSpace(word))
 		}
@@ -69,6 +72,13 @@ func (a *app) eventData(ctx context.Context, words []string) (value.Map, error) 
 		data = data.Merge(more)
 	}
 	return data, nil
+}
+
+// opensWithKey finds a KEY=VALUE of several lines, which elsewhere would be a script.
+func opensWithKey(word string) bool {
+	first, _, _ := strings.Cut(word, "\n")
+	_, named := callargs.Keywords(value.Strings(first))
+	return named.Len() > 0
 }
 
 // parseObject reads JSON, or YAML in braces as other arguments are.
