@@ -1,6 +1,8 @@
 package core_test
 
 import (
+	"crypto/aes"
+	"crypto/cipher"
 	"fmt"
 	"slices"
 	"testing"
@@ -123,6 +125,24 @@ func TestARunThatAStepAwaitsOnItsWorkerNeedsNoOther(t *testing.T) {
 	w.decide(core.Submitted{Request: orchestration("called"), Caller: w.opened()[0].Run})
 	w.finish()
 	assert.Equal(t, []string{"called"}, w.steps())
+	assert.Equal(t, statuses{succeeded}, w.statuses())
+}
+
+func TestACheckpointSealsTheSecretsOfAWaitingRun(t *testing.T) {
+	nap := step("nap", "sleep")
+	nap.Name = value.MarkedStr("hunter2", value.Secret)
+	w := newWorld(t, books{"nap": {nap}}, onTag("go", "nap"))
+	block, err := aes.NewCipher(make([]byte, 32))
+	require.NoError(t, err)
+	w.codec.Seal, err = cipher.NewGCMWithRandomNonce(block)
+	require.NoError(t, err)
+	w.emit("go")
+	w.until(nil)
+	w.takeCheckpoint()
+	assert.NotContains(t, string(w.checkpoint), "hunter2")
+
+	w.restart()
+	w.finish()
 	assert.Equal(t, statuses{succeeded}, w.statuses())
 }
 
