@@ -3,6 +3,7 @@ package reactor
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -178,7 +179,7 @@ func (c *compiled) evaluate(m Match, in *matching) Match {
 		given, _ = in.Data.Get("params").(value.Map)
 	}
 	var err error
-	if m, err = c.withPillar(m, vars, given); err != nil {
+	if m, err = c.withPillar(m, vars, given, in.byHand); err != nil {
 		return m.became(Failed, "%v", err)
 	}
 	if c.key == nil {
@@ -193,12 +194,14 @@ func (c *compiled) evaluate(m Match, in *matching) Match {
 }
 
 // withPillar lays what was given by hand over the rule's pillar, and checks the parameters.
-func (c *compiled) withPillar(m Match, vars, given value.Map) (_ Match, err error) {
+func (c *compiled) withPillar(m Match, vars, given value.Map, byHand bool) (_ Match, err error) {
 	template := c.pillar
-	if c.Controls.Debounce > 0 || given.Len() > 0 {
+	if c.Controls.Debounce > 0 || byHand {
 		now := c.Pillar
 		for k, v := range c.Pillar.All() {
-			if name := fmt.Sprint(k); given.Has(name) {
+			// By hand there is no event to work a parameter out from.
+			name := fmt.Sprint(k)
+			if given.Has(name) || byHand && expression.Holds(v) && slices.ContainsFunc(c.Params, func(p Param) bool { return p.Name == name }) {
 				now = now.Without(name)
 			} else if readsEvents(v) {
 				now, m.Late = now.Without(name), m.Late.With(name, v)

@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	_ "time/tzdata" // for a rule's timezone on a machine without zone files
 
 	"github.com/natron/natron/internal/cli"
 )

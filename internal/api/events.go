@@ -90,6 +90,8 @@ func (s *server) showEvent(w http.ResponseWriter, r *http.Request) error {
 	find := s.Driver.History().Event
 	if r.URL.Query().Has("decided") {
 		find = s.Driver.History().Decided
+	} else if r.URL.Query().Has("seen") {
+		find = s.Driver.History().Seen
 	}
 	e, err := find(r.Context(), r.PathValue("id"))
 	if err != nil {

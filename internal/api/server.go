@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -22,9 +23,13 @@ type Config struct {
 	EmitToken string
 	// OpenWebhooks takes webhooks without a token.
 	OpenWebhooks bool
+	// ReloadError returns why the rules on disk do not serve, or "".
+	ReloadError func() string
 	// Owner is the name of the master's own user.
 	Owner  string
 	Logger *slog.Logger
+	// Backup writes an archive of the master's data and keys.
+	Backup func(context.Context, io.Writer) error
 }
 
 // access is how much a route asks of its caller.
@@ -84,6 +89,12 @@ func (s *server) routes() http.Handler {
 	route("POST /api/v1/runs/{id}/retry", owner, s.retry)
 	route("POST /api/v1/runs/{id}/approve", owner, s.decide(true))
 	route("POST /api/v1/runs/{id}/reject", owner, s.decide(false))
+	route("GET /api/v1/rules", owner, s.listRules)
+	route("POST /api/v1/rules/pause", owner, s.pause(true))
+	route("POST /api/v1/rules/resume", owner, s.pause(false))
+	route("POST /api/v1/rules/trigger", owner, s.trigger)
+	route("GET /api/v1/why/{id}", owner, s.why)
+	route("GET /api/v1/backup", owner, s.backup)
 	return mux
 }
 

@@ -43,6 +43,7 @@ func commands() []command {
 		{newMaster, starting, "salt-master"},
 		{newMinion, starting, "salt-minion"},
 		{newEmit, acting, ""},
+		{newTrigger, acting, ""},
 		{newOrch, acting, ""},
 		{newRunner, acting, "salt-run"},
 		{newExec, acting, "salt"},
@@ -50,6 +51,10 @@ func commands() []command {
 		{newKey, acting, "salt-key"},
 		{newEvents, looking, ""},
 		{newRuns, looking, ""},
+		{newRules, looking, ""},
+		{newWhy, looking, ""},
+		{newBackup, "", ""},
+		{newRestore, "", ""},
 		{newVersion, "", ""},
 	}
 }

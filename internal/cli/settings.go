@@ -35,14 +35,29 @@ type session struct {
 // asClient makes the body of a command that is a client of the master.
 func (a *app) asClient(run func(context.Context, *session, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		settings, err := config.LoadMaster(a.dir("master"))
+		socket, host, err := a.findMaster()
 		if err != nil {
 			return err
 		}
 		master := client.New(client.Config{
-			Socket: settings.Socket(), Patience: a.patience, User: cmp.Or(a.actor, os.Getenv("SUDO_USER")),
+			Socket: socket, Patience: a.patience, User: cmp.Or(a.actor, os.Getenv("SUDO_USER")),
 			Lost: func() { a.note("natron: the master has stopped; waiting for it to come back") },
 		})
-		return run(cmd.Context(), &session{a, master, settings.ID}, args)
+		return run(cmd.Context(), &session{a, master, host}, args)
 	}
+}
+
+// findMaster returns the master's socket and id. A running master outlasts a bad edit
+// to its settings, and so do its commands.
+func (a *app) findMaster() (socket, id string, err error) {
+	settings, err := config.LoadMaster(a.dir("master"))
+	if err == nil {
+		return settings.Socket(), settings.ID, nil
+	}
+	socket = config.GuessSocket(a.dir("master"))
+	if _, absent := os.Stat(socket); absent != nil {
+		return "", "", err
+	}
+	a.note("%v\nnatron: the settings have faults; asking the master that is running", err)
+	return socket, "master", nil
 }

@@ -39,6 +39,8 @@ type Common struct {
 
 	// Dir is the absolute path of the directory that the settings came from.
 	Dir string
+	// Files are those that were looked for, the main one first.
+	Files []string
 	// Opts is what templates see as opts: every setting but the rules, and the
 	// user's own keys. Passwords in it are marked as secrets.
 	Opts value.Map

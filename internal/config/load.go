@@ -152,6 +152,9 @@ func (l *loader) finish() error {
 	}
 	l.checkRendering()
 	c.Opts = l.opts()
+	for _, file := range l.files {
+		c.Files = append(c.Files, file.File)
+	}
 	slices.SortStableFunc(l.faults, func(a, b error) int {
 		return cmp.Or(cmp.Compare(placeOf(a).File, placeOf(b).File), cmp.Compare(placeOf(a).Line, placeOf(b).Line))
 	})

@@ -175,7 +175,7 @@ func TestThePromisesHoldUnderAnySchedule(t *testing.T) {
 		"last":  {step("once", "fail")},
 		"waits": {step("up", "listen"), step("once", "once"), step("ask", "ask"), step("up", "listen")},
 	}
-	valuetest.Check(t, func(t *rapid.T) {
+	valuetest.CheckOften(t, 2000, func(t *rapid.T) {
 		w := newWorld(t, runbooks, onTag("go", "outer"), onTag("next", "last"), onTag("go", "waits"))
 		w.job = orchestrate.Job{Minions: []string{"m1", "bad", "m3"}, Batch: 2, BatchWait: time.Second, Failhard: rapid.Bool().Draw(t, "failhard")}
 		w.maxSteps = rapid.IntRange(1, 4).Draw(t, "workers")

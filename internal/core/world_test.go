@@ -50,8 +50,8 @@ type world struct {
 }
 
 type commit struct {
-	own  bool
-	data []byte
+	own     bool
+	records []core.Record // as they come back from their encoding
 }
 
 func newWorld(t require.TestingT, runbooks map[string][]orchestrate.Step, rules ...reactor.Rule) *world {
@@ -88,12 +88,12 @@ func (w *world) restart() {
 	}
 	for _, c := range w.log[w.covers:] {
 		if c.own {
-			records = append(records, w.decode(c.data)...)
+			records = append(records, c.records...)
 		}
 	}
 	for _, r := range records {
 		if m := r.Matched; m != nil && m.Event == nil {
-			m.Event = w.decode(w.log[m.At.Seq-1].data)[m.At.Index].Event
+			m.Event = w.log[m.At.Seq-1].records[m.At.Index].Event
 		}
 		w.partition.Apply(r)
 	}
@@ -104,7 +104,7 @@ func (w *world) restart() {
 
 func (w *world) emit(tag string) string {
 	id := fmt.Sprint("e", len(w.log))
-	w.log = append(w.log, commit{data: w.codec.Marshal(&[]core.Record{{Event: &reactor.Event{ID: id, Tag: tag, Time: w.now}}})})
+	w.log = append(w.log, commit{records: []core.Record{{Event: &reactor.Event{ID: id, Tag: tag, Time: w.now}}}})
 	return id
 }
 
@@ -123,7 +123,7 @@ func (w *world) decide(in core.Input) []core.Record {
 
 func (w *world) commit(stopped bool) {
 	records := append(w.records, w.partition.Progress(stopped))
-	w.log = append(w.log, commit{true, w.codec.Marshal(&records)})
+	w.log = append(w.log, commit{true, w.decode(w.codec.Marshal(&records))})
 	w.records, w.held, w.due = nil, nil, append(w.due, w.held...)
 }
 
@@ -134,7 +134,7 @@ func (w *world) takeCheckpoint() {
 
 func (w *world) feed() {
 	for ; w.read < len(w.log); w.read++ {
-		for i, r := range w.decode(w.log[w.read].data) {
+		for i, r := range w.log[w.read].records {
 			if r.Event != nil {
 				matches := w.rules.Match(*r.Event, w.now, func(name string) ([]reactor.File, error) { return []reactor.File{{Name: name, Path: name}}, nil })
 				w.decide(core.Arrived{At: core.Position{Seq: uint64(w.read + 1), Index: i}, Event: r.Event, Matches: matches})
@@ -244,7 +244,7 @@ func (w *world) finish() {
 // committed returns the records of one kind that the log holds.
 func committed[T any](w *world, pick func(core.Record) *T) (all []*T) {
 	for _, c := range w.log {
-		for _, r := range w.decode(c.data) {
+		for _, r := range c.records {
 			if picked := pick(r); picked != nil {
 				all = append(all, picked)
 			}

@@ -96,6 +96,7 @@ func spell(t *testing.T, node ast.Node) string {
 
 var (
 	link    = regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
+	code    = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 	heading = regexp.MustCompile(`(?m)^#+ (.+)$`)
 	notSlug = regexp.MustCompile(`[^\w -]`)
 )
@@ -106,7 +107,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	for _, page := range append(pages, filepath.Join(root, "README.md")) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
-		for _, found := range link.FindAllStringSubmatch(string(text), -1) {
+		for _, found := range link.FindAllStringSubmatch(code.ReplaceAllString(string(text), ""), -1) {
 			target := page
 			if found[1] != "" {
 				target = filepath.Join(filepath.Dir(page), found[1])

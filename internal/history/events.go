@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,13 +43,16 @@ func (h *History) Event(ctx context.Context, id string) (*Event, error) {
 	if err != nil {
 		return nil, fmt.Errorf("event %w", err)
 	}
-	commit, err := h.log.Read(ctx, entry.At.Seq)
+	commit, err := h.read(ctx, entry.At.Seq)
 	if err != nil {
 		return nil, err
 	}
-	event := &Event{Event: commit.Records[entry.At.Index].Event, Decided: !cursor.Before(entry.At) && entry.Open == 0}
+	event := &Event{Event: recordAt(commit, entry.At).Event, Decided: !cursor.Before(entry.At) && entry.Open == 0}
+	if event.Event == nil {
+		return nil, fmt.Errorf("event %w", h.gone(id))
+	}
 	for _, seq := range entry.Commits {
-		if commit, err = h.log.Read(ctx, seq); err != nil {
+		if commit, err = h.read(ctx, seq); err != nil {
 			return nil, err
 		}
 		for _, record := range commit.Records {
@@ -107,8 +111,11 @@ type EventFilter struct {
 	// Tag is a glob.
 	Tag string
 	// Keep narrows the tags further.
-	Keep  func(tag string) bool
-	Since time.Time
+	Keep func(tag string) bool
+	// Rule is one whose tag matched the event, whatever came of that.
+	Rule string
+	// The event's time is at or after Since, and before Until.
+	Since, Until time.Time
 	// Before is the id of the last event on the page before.
 	Before string
 	Limit  int
@@ -116,33 +123,42 @@ type EventFilter struct {
 
 // Events lists events, the newest first.
 func (h *History) Events(ctx context.Context, f EventFilter) ([]*reactor.Event, error) {
+	places, err := h.findEvents(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	return h.readEvents(ctx, places)
+}
+
+func (h *History) findEvents(ctx context.Context, f EventFilter) (places []core.Position, err error) {
 	if err := h.settle(ctx); err != nil {
 		return nil, err
 	}
+	// An event's time may be older than its id, but is never newer.
 	var low string
 	if !f.Since.IsZero() {
 		low = ids.Clock(max(f.Since.UnixMicro(), 0)).Event(0)
 	}
-	tag := glob.Compile(cmp.Or(f.Tag, "*"))
-	var places []core.Position
-	err := h.events.scan(h, low, f.Before, func(_ string, e *eventEntry) bool {
-		if tag.Match(e.Tag) && (f.Keep == nil || f.Keep(e.Tag)) {
+	err = h.events.scan(ctx, h, span{low, f.Before}, newQuery("", f.Rule, f.Tag, f.Since, f.Until), func(_ string, e *eventEntry) bool {
+		if f.Keep == nil || f.Keep(e.Tag) {
 			places = append(places, e.At)
 		}
-		return ctx.Err() == nil && (f.Limit == 0 || len(places) < f.Limit)
+		return f.Limit == 0 || len(places) < f.Limit
 	})
-	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return nil, err
-	}
-	events := make([]*reactor.Event, len(places))
+	return places, err
+}
+
+func (h *History) readEvents(ctx context.Context, places []core.Position) (events []*reactor.Event, err error) {
 	var commit journal.Commit
-	for i, at := range places {
+	for _, at := range places {
 		if commit.Seq != at.Seq {
-			if commit, err = h.log.Read(ctx, at.Seq); err != nil {
+			if commit, err = h.read(ctx, at.Seq); err != nil {
 				return nil, err
 			}
 		}
-		events[i] = commit.Records[at.Index].Event
+		if event := recordAt(commit, at).Event; event != nil {
+			events = append(events, event)
+		}
 	}
 	return events, nil
 }
@@ -176,5 +192,28 @@ func (h *History) FollowEvents(ctx context.Context, after core.Position, tag str
 			}
 		}
 		return nil
+	})
+}
+
+// FollowMatches is [History.FollowEvents] for the events that a rule's tag matched.
+func (h *History) FollowMatches(ctx context.Context, after core.Position, tag, rule string, see func(*reactor.Event) error) error {
+	pattern, from := glob.Compile(cmp.Or(tag, "*")), after.Seq
+	if after.Index < 0 {
+		after = core.Position{} // from the end of the log, where earlier events may be still to match
+	}
+	return h.log.Follow(ctx, from, func(commit journal.Commit) error {
+		var places []core.Position
+		for _, r := range commit.Records {
+			if m := r.Matched; m != nil && after.Before(m.At) && slices.ContainsFunc(m.Matches, func(m reactor.Match) bool { return m.Rule == rule }) {
+				places = append(places, m.At)
+			}
+		}
+		events, err := h.readEvents(ctx, places)
+		for _, event := range events {
+			if err == nil && pattern.Match(event.Tag) {
+				err = see(event)
+			}
+		}
+		return err
 	})
 }

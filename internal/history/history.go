@@ -1,7 +1,8 @@
 // Package history answers questions about events and runs. It only reads the log.
 //
 // Its index says which commits concern each id. The index is local and follows
-// from the log alone, so deleting its file loses nothing.
+// from the log alone, so deleting its file loses nothing. Entries lie in the order
+// of their ids, in blocks, and a query passes over a block by its digest.
 package history
 
 import (
@@ -23,7 +24,7 @@ import (
 
 const (
 	// Changing the layout of the index only costs a rebuild.
-	layout = "1"
+	layout = "2"
 	// Entries are written in batches, and read from memory until then.
 	flushAfter   = time.Second
 	flushEntries = 10_000
@@ -46,13 +47,15 @@ type History struct {
 	flushing *time.Timer // nil while the file is up to date
 	broken   error
 
-	mu     sync.Mutex
-	state  state
-	runs   table[Summary]
-	events table[eventEntry]
-	jobs   table[jobEntry]
-	rules  table[RuleTally]
-	base   placedBase // the last one read
+	mu      sync.Mutex
+	state   state
+	runs    table[Summary]
+	events  table[eventEntry]
+	jobs    table[jobEntry]
+	rules   table[RuleTally]
+	bases   table[core.Position]
+	horizon time.Time  // what ended before this has been dropped
+	base    placedBase // the last one read
 }
 
 // state is how far the index has come.
@@ -67,8 +70,11 @@ type state struct {
 // to another log. Nothing is answered until [History.Run] runs.
 func Open(log *journal.Log, path string, logger *slog.Logger) (*History, error) {
 	h := &History{
-		log: log, path: path, codec: &pack.Codec{},
-		runs: newTable[Summary]("runs"), events: newTable[eventEntry]("events"), jobs: newTable[jobEntry]("jobs"), rules: newTable[RuleTally]("rules"),
+		log: log, path: path, codec: &pack.Codec{}, horizon: log.Horizon(),
+		runs: newTable("runs", (*Summary).stamp), events: newTable("events", (*eventEntry).stamp),
+		jobs:  newTable("jobs", func(j *jobEntry) stamp { return stamp{seq: j.Seq} }),
+		bases: newTable("bases", func(at *core.Position) stamp { return stamp{seq: at.Seq} }),
+		rules: newTable("rules", func(*RuleTally) stamp { return stamp{} }),
 	}
 	err := h.open()
 	if err != nil && !errors.Is(err, ErrLogShortened) && !errors.Is(err, bolterrors.ErrTimeout) {
@@ -97,6 +103,8 @@ func (h *History) open() error {
 	case err != nil:
 	case h.state.Identity != identity:
 		err = errors.New("it was made from another log, or by another release")
+	case h.state.Seq > 0 && h.state.Seq+1 < h.log.Floor():
+		err = errors.New("it is older than the start of the log")
 	case h.state.Seq > h.log.Head():
 		// Going on would forget acknowledged events, and could repeat finished steps.
 		err = fmt.Errorf("%w: it had %d commits, and now has %d. Restore the data from a backup, or delete the index to go on with what is left",
@@ -119,7 +127,13 @@ func (h *History) readState(tx *bbolt.Tx) error {
 
 // Run indexes the log until ctx ends.
 func (h *History) Run(ctx context.Context) error {
-	err := h.log.Follow(ctx, h.state.Seq+1, h.index)
+	var err error
+	if h.state.Seq == 0 {
+		err = h.log.Replay(h.index)
+	}
+	if err == nil {
+		err = h.log.Follow(ctx, h.state.Seq+1, h.index)
+	}
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -149,12 +163,13 @@ func (h *History) flush() error {
 		return errors.Join(
 			meta.Put([]byte("state"), h.codec.Marshal(&h.state)),
 			h.runs.write(tx, h.codec), h.events.write(tx, h.codec), h.jobs.write(tx, h.codec), h.rules.write(tx, h.codec),
+			h.bases.write(tx, h.codec),
 		)
 	})
 	if h.broken == nil {
 		h.mu.Lock()
 		h.runs.changed, h.events.changed, h.jobs.changed = map[string]*Summary{}, map[string]*eventEntry{}, map[string]*jobEntry{}
-		h.rules.changed = map[string]*RuleTally{}
+		h.rules.changed, h.bases.changed = map[string]*RuleTally{}, map[string]*core.Position{}
 		h.mu.Unlock()
 	}
 	return h.broken

@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/core"
@@ -11,6 +12,9 @@ import (
 	"github.com/natron/natron/reactor"
 )
 
+// waitForEvent is the built-in step that looks back for events.
+const waitForEvent = "salt.wait_for_event"
+
 // Summary is what the index knows of a run.
 type Summary struct {
 	ID     string             `pack:"-"`
@@ -19,6 +23,7 @@ type Summary struct {
 	Name   string    `pack:"n"`
 	Rule   string    `pack:"r"`
 	Event  string    `pack:"e"`
+	Tag    string    `pack:"g"` // of the event
 	Parent string    `pack:"p"`
 	User   string    `pack:"u"`
 	Start  time.Time `pack:"a"`
@@ -30,16 +35,28 @@ type Summary struct {
 
 	Commits commits       `pack:"c"`
 	Base    core.Position `pack:"b"`
+	// Lookers are the unfinished steps that look back for events. An Unplanned run may yet get some.
+	Lookers   []int `pack:"l"`
+	Unplanned bool  `pack:"q"`
+}
+
+func (s *Summary) stamp() stamp {
+	return stamp{s.Start, s.Commits[0], s.Status, []string{s.Rule}, s.Tag}
 }
 
 type eventEntry struct {
 	At      core.Position `pack:"a"`
 	Tag     string        `pack:"t"`
+	Time    time.Time     `pack:"w"`
+	Rules   []string      `pack:"r"` // those whose tag matched
 	Commits commits       `pack:"c"`
 	Open    int           `pack:"o"` // matches that have not reacted yet
 }
 
+func (e *eventEntry) stamp() stamp { return stamp{e.Time, e.At.Seq, "", e.Rules, e.Tag} }
+
 type jobEntry struct {
+	Seq uint64 `pack:"s"`
 	Run string `pack:"r"`
 }
 
@@ -84,7 +101,11 @@ func (h *History) add(commit journal.Commit) error {
 func (h *History) note(r core.Record, at core.Position) error {
 	switch {
 	case r.Event != nil:
-		h.events.changed[r.Event.ID] = &eventEntry{At: at, Tag: r.Event.Tag}
+		if run := r.Event.Cause.Run; run != "" && r.Event.Source != "master" {
+			// A minion's event may come in a commit that has nothing else of its run.
+			_ = h.runs.edit(h, run, func(s *Summary) { s.Commits.add(at.Seq) }) // the run may be gone
+		}
+		h.events.changed[r.Event.ID] = &eventEntry{At: at, Tag: r.Event.Tag, Time: r.Event.Time}
 	case r.Collected != nil:
 		return h.events.edit(h, r.Collected.Reaction.Event, func(e *eventEntry) { e.Commits.add(at.Seq) })
 	case r.Matched != nil:
@@ -96,6 +117,9 @@ func (h *History) note(r core.Record, at core.Position) error {
 		return h.events.edit(h, r.Matched.ID, func(e *eventEntry) {
 			e.Commits.add(at.Seq)
 			for _, m := range r.Matched.Matches {
+				if !slices.Contains(e.Rules, m.Rule) {
+					e.Rules = append(e.Rules, m.Rule)
+				}
 				if m.Outcome == reactor.Ran {
 					e.Open++
 				}
@@ -109,20 +133,22 @@ func (h *History) note(r core.Record, at core.Position) error {
 		})
 	case r.Base != nil:
 		h.state.Base, h.base = at, placedBase{at, r.Base}
+		h.bases.changed[baseID(at)] = new(at)
 	case r.Progress != nil:
 		h.state.Cursor = r.Progress.Cursor
 	case r.Opened != nil && r.Opened.Request.Retry != "":
 		return h.runs.edit(h, r.Opened.Run, func(s *Summary) {
 			s.Commits.add(at.Seq)
 			s.Status, s.End, s.Retries = orchestrate.StatusQueued, time.Time{}, s.Retries+1
+			s.Unplanned = true
 		})
 	case r.Opened != nil:
-		h.runs.changed[r.Opened.Run] = summarize(r.Opened, at.Seq)
+		h.runs.changed[r.Opened.Run] = h.summarize(r.Opened, at.Seq)
 		if parent := r.Opened.Parent; parent != nil {
 			return h.runs.edit(h, parent.Run, func(s *Summary) { s.Children = append(s.Children, r.Opened.Run) })
 		}
 	case r.Sent != nil:
-		h.jobs.changed[r.Sent.JID] = &jobEntry{r.Sent.Run}
+		h.jobs.changed[r.Sent.JID] = &jobEntry{at.Seq, r.Sent.Run}
 		fallthrough
 	case r.Run() != "":
 		return h.runs.edit(h, r.Run(), func(s *Summary) { s.note(r, at.Seq, h.state.Base) })
@@ -130,13 +156,17 @@ func (h *History) note(r core.Record, at core.Position) error {
 	return nil
 }
 
-func summarize(o *core.Opened, seq uint64) *Summary {
+func (h *History) summarize(o *core.Opened, seq uint64) *Summary {
 	s := &Summary{
-		Status: orchestrate.StatusQueued, Name: saltfmt.Describe(o.Request),
+		Status: orchestrate.StatusQueued, Unplanned: true, Name: saltfmt.Describe(o.Request),
 		Rule: o.Rule, Event: o.Cause.Event, User: o.User, Start: o.At, Commits: append(make(commits, 0, 4), seq),
 	}
 	if o.Parent != nil {
 		s.Parent = o.Parent.Run
+	}
+	if s.Event != "" {
+		event, _ := h.events.find(h, s.Event) // one that is gone has no tag
+		s.Tag = event.Tag
 	}
 	return s
 }
@@ -145,10 +175,28 @@ func (s *Summary) note(r core.Record, seq uint64, base core.Position) {
 	s.Commits.add(seq)
 	switch {
 	case r.Planned != nil:
-		s.Base = base
+		s.Base, s.Unplanned, s.Lookers = base, false, nil
+		for i := range r.Planned.Plan.Steps {
+			if r.Planned.Plan.Steps[i].Fun == waitForEvent {
+				s.Lookers = append(s.Lookers, i)
+			}
+		}
 	case r.Stepped != nil:
 		s.Status = r.Stepped.Status
+		for _, e := range r.Stepped.Effects {
+			s.noteLooker(e)
+		}
 	case r.Closed != nil:
 		s.Status, s.End = r.Closed.Status, r.Closed.At
+	}
+}
+
+// noteLooker also finds a program's own steps that wait for events, once they do.
+func (s *Summary) noteLooker(e orchestrate.Effect) {
+	switch i := slices.Index(s.Lookers, e.Step); {
+	case i >= 0 && e.Kind == orchestrate.Finished:
+		s.Lookers = slices.Concat(s.Lookers[:i], s.Lookers[i+1:])
+	case i < 0 && e.Kind == orchestrate.Waiting && e.Result.Await.Events != nil:
+		s.Lookers = append(s.Lookers, e.Step)
 	}
 }

@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -41,7 +42,10 @@ func (h *History) Job(ctx context.Context, jid string) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	return run.Job(jid), nil
+	if job := run.Job(jid); job != nil {
+		return job, nil
+	}
+	return nil, fmt.Errorf("job %w", h.gone(jid))
 }
 
 // LastJobs returns the ids of the latest n jobs, the oldest first.
@@ -50,7 +54,7 @@ func (h *History) LastJobs(ctx context.Context, n int) ([]string, error) {
 		return nil, err
 	}
 	var jids []string
-	err := h.jobs.scan(h, "", "", func(jid string, _ *jobEntry) bool {
+	err := h.jobs.scan(ctx, h, span{}, below(math.MaxUint64), func(jid string, _ *jobEntry) bool {
 		jids = append(jids, jid)
 		return len(jids) < n
 	})

@@ -60,7 +60,7 @@ func (h *History) refresh(ctx context.Context, id string, run *Run, see func(*Ru
 		return fmt.Errorf("run %w", err)
 	}
 	for run.ID = id; run.read < len(run.Commits); run.read++ {
-		commit, err := h.log.Read(ctx, run.Commits[run.read])
+		commit, err := h.read(ctx, run.Commits[run.read])
 		if err != nil {
 			return err
 		}
@@ -75,6 +75,9 @@ func (h *History) refresh(ctx context.Context, id string, run *Run, see func(*Ru
 				return err
 			}
 		}
+	}
+	if run.Opened == nil {
+		return fmt.Errorf("run %w", h.gone(id))
 	}
 	return nil
 }
@@ -118,13 +121,14 @@ func (h *History) baseAt(ctx context.Context, at core.Position) (*core.Base, err
 	case at == last.at:
 		return last.base, nil
 	}
-	commit, err := h.log.Read(ctx, at.Seq)
-	if err != nil {
-		return nil, err
+	commit, err := h.read(ctx, at.Seq)
+	base := recordAt(commit, at).Base
+	if base == nil {
+		return &core.Base{}, err // the run is being removed too
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.base = placedBase{at, commit.Records[at.Index].Base}
+	h.base = placedBase{at, base}
 	return h.base.base, nil
 }
 
@@ -132,7 +136,10 @@ func (h *History) baseAt(ctx context.Context, at core.Position) (*core.Base, err
 type RunFilter struct {
 	Status orchestrate.Status
 	Rule   string
-	Since  time.Time
+	// Tag is a glob for the tag of the run's event.
+	Tag string
+	// The run started at or after Since, and before Until.
+	Since, Until time.Time
 	// Before is the id of the last run on the page before.
 	Before string
 	Limit  int
@@ -148,16 +155,11 @@ func (h *History) Runs(ctx context.Context, f RunFilter) ([]Summary, error) {
 		low = ids.Clock(f.Since.UnixMicro()).Job()
 	}
 	var runs []Summary
-	err := h.runs.scan(h, low, f.Before, func(id string, s *Summary) bool {
-		if (f.Status == "" || s.Status == f.Status) && (f.Rule == "" || s.Rule == f.Rule) {
-			s.ID = id
-			runs = append(runs, *s)
-		}
-		return ctx.Err() == nil && (f.Limit == 0 || len(runs) < f.Limit)
+	err := h.runs.scan(ctx, h, span{low, f.Before}, newQuery(f.Status, f.Rule, f.Tag, f.Since, f.Until), func(id string, s *Summary) bool {
+		s.ID = id
+		runs = append(runs, *s)
+		return len(runs) != f.Limit
 	})
-	if err == nil {
-		err = ctx.Err()
-	}
 	return runs, err
 }
 

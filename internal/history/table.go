@@ -1,7 +1,9 @@
 package history
 
 import (
-	"fmt"
+	"cmp"
+	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -10,13 +12,24 @@ import (
 	"github.com/natron/natron/internal/pack"
 )
 
-// table is a bucket of entries by id, under those not yet written.
+// Retention deletes from this many blocks at a time, and indexing goes on in between.
+const blocksPerDrop = 64
+
+// table is entries by id: those in the file, under those not yet written.
 type table[T any] struct {
-	bucket  []byte
+	name    string
+	stamp   func(*T) stamp
 	changed map[string]*T
 }
 
-func newTable[T any](bucket string) table[T] { return table[T]{[]byte(bucket), map[string]*T{}} }
+func newTable[T any](name string, stamp func(*T) stamp) table[T] {
+	return table[T]{name, stamp, map[string]*T{}}
+}
+
+// blocks has nil buckets until the table is first written.
+func (t *table[T]) blocks(tx *bbolt.Tx) blocks {
+	return blocks{tx.Bucket([]byte(t.name)), tx.Bucket([]byte(t.name + " digests"))}
+}
 
 // find returns an entry. The caller holds [History.mu].
 func (t *table[T]) find(h *History, id string) (*T, error) {
@@ -25,12 +38,13 @@ func (t *table[T]) find(h *History, id string) (*T, error) {
 	}
 	entry := new(T)
 	return entry, h.view(func(tx *bbolt.Tx) error {
-		if b := tx.Bucket(t.bucket); b != nil {
+		if b := tx.Bucket([]byte(t.name)); b != nil {
 			if data := b.Get([]byte(id)); data != nil {
-				return h.codec.Unmarshal(data, entry)
+				_, packed := split(data)
+				return h.codec.Unmarshal(packed, entry)
 			}
 		}
-		return fmt.Errorf("%s: %w", id, ErrNotFound)
+		return missing{id, h.horizon}
 	})
 }
 
@@ -42,54 +56,85 @@ func (t *table[T]) get(h *History, id string) (T, error) {
 	return *entry, err
 }
 
-// edit changes an entry. The caller holds [History.mu].
+// edit changes an entry, unless retention has removed it. The caller holds [History.mu].
 func (t *table[T]) edit(h *History, id string, change func(*T)) error {
 	entry, err := t.find(h, id)
 	if err == nil {
 		change(entry)
 		t.changed[id] = entry
 		h.hub.notify(id)
+	} else if errors.Is(err, ErrNotFound) {
+		return nil
 	}
 	return err
 }
 
 func (t *table[T]) write(tx *bbolt.Tx, codec *pack.Codec) error {
-	b, err := tx.CreateBucketIfNotExists(t.bucket)
-	if err != nil {
-		return err
+	for _, name := range []string{t.name, t.name + " digests"} {
+		bucket, err := tx.CreateBucketIfNotExists([]byte(name))
+		if err != nil {
+			return err
+		}
+		bucket.FillPercent = 0.95 // ids grow, so pages are filled once
 	}
-	b.FillPercent = 0.95 // ids grow, so pages are filled once
+	b := t.blocks(tx)
+	var touched []span
+	var buffer []byte
 	for _, id := range slices.Sorted(maps.Keys(t.changed)) {
-		if err := b.Put([]byte(id), codec.Append(make([]byte, 0, 192), t.changed[id])); err != nil {
+		buffer = codec.Append(t.stamp(t.changed[id]).append(buffer[:0]), t.changed[id])
+		if err := b.entries.Put([]byte(id), slices.Clone(buffer)); err != nil {
+			return err
+		}
+		if n := len(touched); n == 0 || !touched[n-1].reaches(id) {
+			touched = append(touched, b.around(id))
+		}
+	}
+	for _, block := range touched {
+		if err := b.summarize(block); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// scan gives take the written entries with ids from low up to but not including
-// high, the newest first, for as long as it returns true. An empty high is no bound.
-func (t *table[T]) scan(h *History, low, high string, take func(id string, entry *T) bool) error {
-	return h.view(func(tx *bbolt.Tx) error {
-		b := tx.Bucket(t.bucket)
-		if b == nil {
+// scan gives take the written entries that are selected, the newest first, for as long as it returns true.
+func (t *table[T]) scan(ctx context.Context, h *History, within span, s selector, take func(id string, entry *T) bool) error {
+	return h.view(func(tx *bbolt.Tx) (failed error) {
+		b := t.blocks(tx)
+		if b.entries == nil {
 			return nil
 		}
-		c := b.Cursor()
-		id, data := c.Last()
-		if high != "" && high <= string(id) {
-			c.Seek([]byte(high))
-			id, data = c.Prev()
-		}
-		for ; id != nil && string(id) >= low; id, data = c.Prev() {
+		err := b.scan(ctx, within, s, func(id, data []byte) bool {
 			var entry T
-			if err := h.codec.Unmarshal(data, &entry); err != nil {
-				return err
-			}
-			if !take(string(id), &entry) {
-				break
-			}
-		}
-		return nil
+			_, packed := split(data)
+			failed = h.codec.Unmarshal(packed, &entry)
+			return failed == nil && take(string(id), &entry)
+		})
+		return cmp.Or(failed, err)
 	})
+}
+
+// drop deletes the written entries that began below the floor, unless they are spared.
+func (t *table[T]) drop(ctx context.Context, h *History, floor below, spared map[string]bool) error {
+	for from, more := "", true; more && ctx.Err() == nil; {
+		h.indexing.Lock()
+		err := h.update(func(tx *bbolt.Tx) error {
+			b := t.blocks(tx)
+			if more = false; b.entries == nil {
+				return nil
+			}
+			for _, block := range b.next(from, blocksPerDrop, floor) {
+				if err := b.remove(block, floor, spared); err != nil {
+					return err
+				}
+				from, more = block.end, block.end != ""
+			}
+			return nil
+		})
+		h.indexing.Unlock()
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }

@@ -20,6 +20,7 @@ const maxWaiting = 128 << 20
 // The errors with which intake refuses an event. The sender should try again later.
 var (
 	ErrOverloaded = errors.New("too many events are waiting for the disk")
+	ErrFull       = errors.New("the store is full")
 	ErrStopped    = errors.New("the master is stopping")
 )
 
@@ -115,10 +116,11 @@ func (in *Intake) Run(ctx context.Context) {
 }
 
 func (in *Intake) write(ctx context.Context, b *batch) error {
-	msg, err := in.log.message(ctx, eventsSubject, pack.List(len(b.records), b.encoded))
+	msg, sent, err := in.log.message(ctx, eventsSubject, pack.List(len(b.records), b.encoded))
 	if err != nil {
 		return err
 	}
+	defer sent()
 	ack, err := in.log.js.PublishMsg(ctx, msg)
 	if err != nil {
 		return err

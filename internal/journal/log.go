@@ -5,17 +5,19 @@
 // Incoming events have one subject. A partition has one for its records and one
 // for its checkpoints. A commit too large for a message goes to an object store
 // first, and the message names it.
+//
+// Retention cuts the stream at its start. The few records from there that are
+// still wanted are first copied to a subject of their own.
 package journal
 
 import (
-	"bytes"
 	"context"
 	"crypto/cipher"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -34,11 +36,18 @@ const (
 	eventsSubject     = "natron.log.events"
 	recordsSubject    = "natron.log.records.0"
 	checkpointSubject = "natron.log.checkpoint.0"
+	keptSubject       = "natron.log.kept"
 
-	formatHeader = "Natron-Format"
-	blobHeader   = "Natron-Blob"
-	writerHeader = "Natron-Commit" // tells a retry whether its first try landed
-	coversHeader = "Natron-Covers" // on a checkpoint: the last commit that it includes
+	formatHeader  = "Natron-Format"
+	blobHeader    = "Natron-Blob"
+	writerHeader  = "Natron-Commit"  // tells a retry whether its first try landed
+	coversHeader  = "Natron-Covers"  // on a checkpoint: the last commit that it includes
+	floorHeader   = "Natron-Floor"   // on what is kept: the first commit that was not removed
+	horizonHeader = "Natron-Horizon" // and when the last that was removed had been written
+
+	// A larger message of a kind that the next replaces goes to the object store,
+	// from where it can be deleted without leaving a gap in the stream.
+	maxReplaceable = 4 << 10
 
 	requestTimeout = 10 * time.Second
 )
@@ -54,9 +63,13 @@ type Log struct {
 	js         jetstream.JetStream
 	stream     jetstream.Stream
 	blobs      jetstream.ObjectStore
+	blobStream jetstream.Stream
+	unsent     unsent
 	codec      *pack.Codec
 	maxPayload int
 	recent     *recent
+	remnant    atomic.Pointer[remnant]
+	recovery   atomic.Pointer[recoveryPoint]
 }
 
 // Open opens the log, and creates it if there is none. Secrets are sealed with seal.
@@ -83,11 +96,18 @@ func Open(ctx context.Context, nc *nats.Conn, seal cipher.AEAD) (*Log, error) {
 		return nil, fmt.Errorf("open the object store %s: %w", blobBucket, err)
 	}
 	const headerRoom = 4 << 10
-	return &Log{
+	l := &Log{
 		js: js, stream: stream, blobs: blobs, codec: &pack.Codec{Seal: seal},
-		maxPayload: int(nc.MaxPayload()) - headerRoom,
-		recent:     newRecent(stream.CachedInfo().State.LastSeq),
-	}, nil
+		maxPayload: int(nc.MaxPayload()) - headerRoom, unsent: unsent{names: map[string]bool{}},
+		recent: newRecent(stream.CachedInfo().State.LastSeq),
+	}
+	if l.blobStream, err = js.Stream(ctx, blobStream); err != nil {
+		return nil, fmt.Errorf("open the object store %s: %w", blobBucket, err)
+	}
+	if err := l.loadRemnant(ctx); err != nil {
+		return nil, fmt.Errorf("read what is kept of the log's start: %w", err)
+	}
+	return l, nil
 }
 
 // Identity tells this log from any other, and from an earlier one in the same place.
@@ -101,8 +121,19 @@ func (l *Log) Head() uint64 { return l.recent.head() }
 // Await returns once the log reaches a sequence number.
 func (l *Log) Await(ctx context.Context, seq uint64) error { return l.recent.await(ctx, seq) }
 
-// Read returns a commit. A checkpoint reads as one without records.
+// Read returns a commit. A checkpoint reads as one without records. Below the
+// floor, records are blank unless they were kept, and the error may be [ErrPurged].
 func (l *Log) Read(ctx context.Context, seq uint64) (Commit, error) {
+	if seq >= l.Floor() {
+		// A trim may overtake the read.
+		if commit, err := l.readWhole(ctx, seq); err == nil || seq >= l.Floor() {
+			return commit, err
+		}
+	}
+	return l.readKept(seq)
+}
+
+func (l *Log) readWhole(ctx context.Context, seq uint64) (Commit, error) {
 	if records, ok := l.recent.get(seq); ok {
 		return Commit{seq, records}, nil
 	}
@@ -110,16 +141,17 @@ func (l *Log) Read(ctx context.Context, seq uint64) (Commit, error) {
 	if err != nil {
 		return Commit{}, fmt.Errorf("read commit %d: %w", seq, err)
 	}
-	if msg.Subject == checkpointSubject {
+	if replaceable(msg.Subject) {
 		return Commit{Seq: seq}, nil
 	}
 	return l.decode(ctx, msg)
 }
 
 // Follow calls take with each commit from a sequence number on, as they come,
-// until ctx ends or take fails.
+// until ctx ends or take fails. It passes over those below the floor.
 func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) error {
-	for seq := max(from, 1); ; seq++ {
+	for seq := from; ; seq++ {
+		seq = max(seq, l.Floor())
 		if err := l.Await(ctx, seq); err != nil {
 			return err
 		}
@@ -133,6 +165,8 @@ func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) 
 		}
 		if err == nil {
 			err = take(commit)
+		} else if errors.Is(err, ErrPurged) {
+			continue
 		}
 		if err != nil {
 			return err
@@ -149,36 +183,44 @@ func transient(err error) bool {
 		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded)
 }
 
+func replaceable(subject string) bool { return subject == checkpointSubject || subject == keptSubject }
+
 func (l *Log) decode(ctx context.Context, msg *jetstream.RawStreamMsg) (Commit, error) {
+	commit := Commit{Seq: msg.Sequence}
+	err := l.unwrap(ctx, msg, &commit.Records)
+	return commit, err
+}
+
+func (l *Log) unwrap(ctx context.Context, msg *jetstream.RawStreamMsg, into any) (err error) {
 	if format := msg.Header.Get(formatHeader); format != strconv.Itoa(Format) {
-		return Commit{}, fmt.Errorf("commit %d is in format %q, and this natron reads format %d; use the release that wrote it, or a later one",
+		return fmt.Errorf("commit %d is in format %q, and this natron reads format %d; use the release that wrote it, or a later one",
 			msg.Sequence, format, Format)
 	}
-	commit, data := Commit{Seq: msg.Sequence}, msg.Data
-	var err error
+	data := msg.Data
 	if name := msg.Header.Get(blobHeader); name != "" {
 		data, err = l.blobs.GetBytes(ctx, name)
 	}
 	if err == nil {
-		err = l.codec.Unmarshal(data, &commit.Records)
+		err = l.codec.Unmarshal(data, into)
 	}
 	if err != nil {
-		return Commit{}, fmt.Errorf("read commit %d: %w", msg.Sequence, err)
+		return fmt.Errorf("read commit %d: %w", msg.Sequence, err)
 	}
-	return commit, nil
+	return nil
 }
 
 // message wraps encoded records, by way of the object store if they are too large.
-func (l *Log) message(ctx context.Context, subject string, data []byte) (*nats.Msg, error) {
-	msg := &nats.Msg{Subject: subject, Data: data, Header: nats.Header{formatHeader: {strconv.Itoa(Format)}}}
-	if len(data) <= l.maxPayload {
-		return msg, nil
+// Call sent once it has been published, or given up.
+func (l *Log) message(ctx context.Context, subject string, data []byte) (msg *nats.Msg, sent func(), err error) {
+	msg = &nats.Msg{Subject: subject, Header: nats.Header{formatHeader: {strconv.Itoa(Format)}}}
+	if len(data) <= l.maxPayload && (len(data) <= maxReplaceable || !replaceable(subject)) {
+		msg.Data = data
+		return msg, func() {}, nil
 	}
-	meta := jetstream.ObjectMeta{Name: rand.Text(), Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(l.maxPayload)}}
-	if _, err := l.blobs.Put(ctx, meta, bytes.NewReader(data)); err != nil {
-		return nil, fmt.Errorf("store %d bytes in the object store: %w", len(data), err)
+	name, sent, err := l.putBlob(ctx, data)
+	if err != nil {
+		return nil, nil, err
 	}
-	msg.Data = nil
-	msg.Header.Set(blobHeader, meta.Name)
-	return msg, nil
+	msg.Header.Set(blobHeader, name)
+	return msg, sent, nil
 }

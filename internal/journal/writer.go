@@ -101,11 +101,17 @@ func (w *Writer) Commit(ctx context.Context, records []core.Record) (uint64, err
 		w.buffer = data
 	}
 	var msg *nats.Msg
+	var sent func()
+	defer func() {
+		if sent != nil {
+			sent()
+		}
+	}()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 5*time.Second) {
 		var seq uint64
 		var err error
 		if msg == nil {
-			msg, err = w.log.message(ctx, recordsSubject, data)
+			msg, sent, err = w.log.message(ctx, recordsSubject, data)
 		}
 		if err == nil {
 			seq, err = w.publish(ctx, msg)
@@ -162,21 +168,21 @@ func (w *Writer) CheckpointDue() bool {
 func (w *Writer) Checkpoint(ctx context.Context, covers uint64, records []core.Record) error {
 	data := w.log.codec.Marshal(&records)
 	w.checkpointSize.Store(int64(len(data)))
-	msg, err := w.log.message(ctx, checkpointSubject, data)
+	msg, sent, err := w.log.message(ctx, checkpointSubject, data)
 	if err != nil {
 		return fmt.Errorf("write a checkpoint: %w", err)
 	}
+	defer sent()
 	msg.Header.Set(coversHeader, strconv.FormatUint(covers, 10))
 	ack, err := w.log.js.PublishMsg(ctx, msg)
 	if err != nil {
 		return fmt.Errorf("write a checkpoint: %w", err)
 	}
 	w.log.recent.add(ack.Sequence, nil, 0)
-	old := w.checkpointBlob
-	if w.checkpointBlob = msg.Header.Get(blobHeader); old != "" {
-		if err := w.log.blobs.Delete(ctx, old); err != nil {
-			return fmt.Errorf("delete the checkpoint before the last: %w", err)
-		}
+	if n := len(records); n > 0 && records[n-1].Progress != nil {
+		w.log.recovery.Store(&recoveryPoint{covers, records[n-1].Progress.Cursor})
 	}
-	return nil
+	old := w.checkpointBlob
+	w.checkpointBlob = msg.Header.Get(blobHeader)
+	return w.log.deleteBlob(ctx, old)
 }

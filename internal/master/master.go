@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,9 +33,10 @@ const TokenFile = "emit.token"
 
 // Master is a master that has recovered and has its ports.
 type Master struct {
-	settings *config.Master
-	logger   *slog.Logger
-	token    string
+	settings    *config.Master
+	logger      *slog.Logger
+	token       string
+	reloadError atomic.Pointer[string]
 	// recovered is closed when Start ends, and the fields below are then fixed.
 	recovered chan struct{}
 
@@ -139,6 +141,9 @@ func (m *Master) Run(ctx context.Context) error {
 	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer endRequests()
 	handlers := api.Config{Driver: m.driver, EmitToken: m.token, OpenWebhooks: m.settings.HTTP.WebhookDisableAuth, Owner: owner(), Logger: m.logger}
+	handlers.ReloadError = m.lastReloadError
+	group.Go(func() error { m.watchRules(ctx); return nil })
+	handlers.Backup = m.backup
 	group.Go(func() error { defer endRequests(); return m.driver.Run(ctx) })
 	group.Go(func() error { m.fleet.Run(ctx); return nil })
 	group.Go(func() error { m.events.Run(ctx); return nil })

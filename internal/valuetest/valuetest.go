@@ -4,6 +4,9 @@ package valuetest
 import (
 	"flag"
 	"math/big"
+	"runtime/debug"
+	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -76,4 +79,17 @@ func Check(t *testing.T, property func(*rapid.T)) {
 	}
 	require.NoError(t, flag.Set("rapid.nofailfile", "true"))
 	rapid.Check(t, property)
+}
+
+// CheckOften is [Check] with n cases, or a tenth of them under the race detector.
+func CheckOften(t *testing.T, n int, property func(*rapid.T)) {
+	t.Helper()
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		n /= 10
+	}
+	if checks := flag.Lookup("rapid.checks").Value; checks.String() == "100" {
+		require.NoError(t, checks.Set(strconv.Itoa(n)))
+		defer func() { require.NoError(t, checks.Set("100")) }()
+	}
+	Check(t, property)
 }

@@ -1,0 +1,122 @@
+package backup
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/natron/natron/internal/fleet/bucket"
+	"github.com/natron/natron/internal/journal"
+)
+
+// gapSubject is for messages that use up the numbers of commits that are gone.
+const gapSubject = logSubjects + "gap"
+
+// loader fills an empty server.
+type loader struct {
+	js      jetstream.JetStream
+	stream  jetstream.Stream
+	blobs   jetstream.ObjectStore
+	buckets map[string]jetstream.KeyValue
+
+	first, next uint64
+	blob        *entry // waits for its commit
+}
+
+// load stores the commits from first on, each under its old number, and the buckets.
+func load(ctx context.Context, nc *nats.Conn, archive io.Reader, first uint64) error {
+	l, err := newLoader(ctx, nc, max(first, 1))
+	if err != nil {
+		return err
+	}
+	if _, err := read(ctx, archive, func(e entry) error { return l.take(ctx, e) }); err != nil {
+		return err
+	}
+	return l.stream.Purge(ctx, jetstream.WithPurgeSubject(gapSubject))
+}
+
+// newLoader leaves the making of streams to their owners, who know their settings.
+func newLoader(ctx context.Context, nc *nats.Conn, first uint64) (l *loader, err error) {
+	if _, err := journal.Open(ctx, nc, nil); err != nil {
+		return nil, err
+	}
+	l = &loader{buckets: map[string]jetstream.KeyValue{}, first: first, next: first}
+	if l.js, err = jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
+		return nil, err
+	}
+	if l.blobs, err = l.js.ObjectStore(ctx, blobBucket); err != nil {
+		return nil, err
+	}
+	if l.stream, err = l.js.Stream(ctx, logStream); err != nil {
+		return nil, err
+	}
+	// A purge up to a number also moves an empty stream on to it.
+	return l, l.stream.Purge(ctx, jetstream.WithPurgeSequence(first))
+}
+
+func (l *loader) take(ctx context.Context, e entry) error {
+	switch e.Kind {
+	case kindBlob:
+		l.blob = &e
+	case kindCommit:
+		if err := l.commit(ctx, e); err != nil {
+			return fmt.Errorf("store commit %d: %w", e.Seq, err)
+		}
+	case kindRecord:
+		if err := l.record(ctx, e); err != nil {
+			return fmt.Errorf("store %s in the bucket %s: %w", e.Name, e.Bucket, err)
+		}
+	}
+	return nil
+}
+
+func (l *loader) commit(ctx context.Context, e entry) error {
+	blob := l.blob
+	if l.blob = nil; e.Seq < l.first {
+		return nil
+	}
+	if blob != nil {
+		if _, err := l.blobs.PutBytes(ctx, blob.Name, blob.data); err != nil {
+			return err
+		}
+	}
+	for l.next < e.Seq {
+		if err := l.publish(ctx, &nats.Msg{Subject: gapSubject}); err != nil {
+			return err
+		}
+	}
+	return l.publish(ctx, &nats.Msg{Subject: e.Name, Header: e.Header, Data: e.data})
+}
+
+func (l *loader) publish(ctx context.Context, msg *nats.Msg) error {
+	ack, err := l.js.PublishMsg(ctx, msg)
+	if err != nil {
+		return err
+	}
+	if ack.Sequence != l.next {
+		return fmt.Errorf("the server gave it the number %d in place of %d", ack.Sequence, l.next)
+	}
+	l.next++
+	return nil
+}
+
+func (l *loader) record(ctx context.Context, e entry) (err error) {
+	kv := l.buckets[e.Bucket]
+	if kv == nil {
+		if _, err := bucket.Open[struct{}](ctx, l.js.Conn(), e.Bucket, "", nil); err != nil {
+			return err
+		}
+		if kv, err = l.js.KeyValue(ctx, e.Bucket); err != nil {
+			return err
+		}
+		l.buckets[e.Bucket] = kv
+	}
+	if len(e.data) == 0 {
+		return kv.Purge(ctx, e.Name)
+	}
+	_, err = kv.Put(ctx, e.Name, e.data)
+	return err
+}
