@@ -92,4 +92,5 @@ func BenchmarkMemoryAtRest(b *testing.B) {
 	}
 	b.ReportMetric(early, "MiB-after-10k")
 	b.ReportMetric(late, "MiB-after-100k")
+	require.Less(b, late, early+32, "the log's buffers come and go, but nothing else may")
 }
