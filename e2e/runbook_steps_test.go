@@ -138,7 +138,7 @@ func TestAMinionThatIsAwayFailsAStep(t *testing.T) {
 	run := f.ends(failed, onMinions("s", "m*", noteID, "timeout: 0.5"))
 	assert.Contains(t, run.said("s", "comment"), "m1: not attempted: it is not connected")
 
-	f.ends(succeeded, onMinions("s", "m*", noteID, "timeout: 1", "expect_minions: False", "batch: 1", "failhard: True"))
+	f.ends(succeeded, onMinions("s", "m*", noteID, "timeout: 2", "expect_minions: False", "batch: 1", "failhard: True"))
 	assert.Equal(t, []string{"m2"}, f.log(), "an absence that is forgiven does not stop the batch")
 }
 

@@ -53,7 +53,7 @@ func TestStepExpressions(t *testing.T) {
 		{a + "b: {t.say: [name: '$[[ toJSON(steps.a.result) ]]', when: steps.a.ran && pillar.n == 2]}", `"true"`},
 		{"b: {t.say: [when: pillar.n > 2]}", "Not run: when is false"},
 		{"b: {t.say: [when: False]}", "Not run: when is false"},
-		{"a: {t.say: [when: False]}\nb: {t.say: [name: '$[[ steps.a.ran ]] $[[ len(steps.a.minions.ok) ]]']}", `alse 0"`},
+		{"a: {t.say: [when: False]}\nb: {t.say: [name: 'ok: $[[ len(steps.a.minions.ok) ]]', when: not steps.a.ran]}", `"ok: 0"`},
 		{"a: test.fail_without_changes\nb: {t.say: [when: steps.a.result == false]}", `"b"`},
 		{"a: {t.say: [when: False]}\nb: {t.say: [onchanges: [a]]}", "Not run"},
 

@@ -16,8 +16,8 @@ import (
 	"github.com/natron/natron/value"
 )
 
-func waitingStep(name, help string, unsupported ...string) orchestrate.About {
-	return orchestrate.About{Kind: orchestrate.State, Name: name, Help: help, Idempotent: true, Unsupported: unsupported}
+func waitingStep(name, help string) orchestrate.About {
+	return orchestrate.About{Kind: orchestrate.State, Name: name, Help: help, Idempotent: true}
 }
 
 func foreseen(format string, args ...any) orchestrate.Result {
