@@ -1,13 +1,19 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
-.PHONY: build test race lint vet bench fuzz
+.PHONY: build test crash-test race lint vet bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/natron ./cmd/natron
 
 test:
 	go test ./...
+
+# Kills a real master under load. The ordinary tests do so 5 times.
+KILLS ?= 50
+SEED ?= 1
+crash-test:
+	go test ./e2e -count 1 -v -timeout 30m -run '^TestKillingTheMasterUnderLoad$$' -kills $(KILLS) -seed $(SEED)
 
 # The race detector needs a C compiler. Nothing else does.
 race:
