@@ -56,6 +56,12 @@ type Config struct {
 	Pillar, Opts value.Map
 	// MaxSteps is how many steps may work at once. It defaults to 512.
 	MaxSteps int
+	// KeepFor is how long events and runs are kept once they have ended. It defaults
+	// to a week. Past MaxStoreBytes of log, 10 GiB by default, the oldest go sooner.
+	// Below MinFreeBytes on the disk of Dir, 256 MiB by default, events are refused.
+	// A negative value turns each off.
+	KeepFor                     time.Duration
+	MaxStoreBytes, MinFreeBytes int64
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
@@ -111,6 +117,9 @@ func (e *Engine) open(ctx context.Context, c Config) error {
 	host := &orchestrate.Host{Renderer: renderers.New(renderers.Options{}), Files: files, Now: time.Now}
 	e.driver, err = driver.Open(ctx, driver.Config{
 		Conn: c.Conn, Dir: c.Dir, KeyFile: filepath.Join(c.Dir, "secrets.key"), ID: id, Rules: rules, MaxSteps: c.MaxSteps, Logger: c.Logger,
+		Retention: driver.Retention{
+			MaxAge: max(cmp.Or(c.KeepFor, 7*24*time.Hour), 0), MaxBytes: max(cmp.Or(c.MaxStoreBytes, 10<<30), 0), MinFree: max(cmp.Or(c.MinFreeBytes, 256<<20), 0),
+		},
 		Stage: stage.Stage{
 			Host: host, Tree: files, Grains: grains.Detect(id),
 			Opts:   value.NewMap(value.F("id", value.Str(id)), value.F("test", value.Bool(false))).Merge(c.Opts),
@@ -140,10 +149,14 @@ func (e *Engine) Run(ctx context.Context) error {
 	if e.events != nil {
 		wg.Go(func() { e.events.Run(ctx) })
 	}
+	var diskErr error
+	if e.bus != nil {
+		wg.Go(func() { defer stop(); diskErr = e.bus.Watch(ctx) })
+	}
 	err := e.driver.Run(ctx)
 	stop()
 	wg.Wait()
-	return errors.Join(err, e.closeBus())
+	return errors.Join(diskErr, err, e.closeBus())
 }
 
 func (e *Engine) closeBus() error {

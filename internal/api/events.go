@@ -61,7 +61,9 @@ func (s *server) listEvents(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	found, err := s.Driver.History().Events(r.Context(), history.EventFilter{Tag: r.URL.Query().Get("tag"), Since: p.since, Before: p.before, Limit: p.limit})
+	found, err := s.Driver.History().Events(r.Context(), history.EventFilter{
+		Tag: r.URL.Query().Get("tag"), Rule: r.URL.Query().Get("rule"), Since: p.since, Until: p.until, Before: p.before, Limit: p.limit,
+	})
 	if err != nil {
 		return err
 	}
@@ -78,10 +80,13 @@ func (s *server) streamEvents(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	out, err := openStream(w)
-	if err == nil {
-		err = s.Driver.History().FollowEvents(r.Context(), after, r.URL.Query().Get("tag"), func(e *reactor.Event) error {
-			return out.send("event", e.ID, eventOf(e))
-		})
+	send := func(e *reactor.Event) error { return out.send("event", e.ID, eventOf(e)) }
+	switch tag, rule := r.URL.Query().Get("tag"), r.URL.Query().Get("rule"); {
+	case err != nil:
+	case rule != "":
+		err = s.Driver.History().FollowMatches(r.Context(), after, tag, rule, send)
+	default:
+		err = s.Driver.History().FollowEvents(r.Context(), after, tag, send)
 	}
 	return out.end(err)
 }

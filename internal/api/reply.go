@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"strconv"
 	"strings"
@@ -109,24 +110,34 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 
 // page is the query parameters that every list takes.
 type page struct {
-	since  time.Time
-	before string
-	limit  int
+	since, until time.Time
+	before       string
+	limit        int
 }
 
 func readPage(r *http.Request) (p page, err error) {
 	query := r.URL.Query()
 	p.before = query.Get("before")
-	if since := query.Get("since"); since != "" {
-		if p.since, err = time.Parse(time.RFC3339Nano, since); err != nil {
-			return p, statusf(http.StatusBadRequest, "since is %q, and must be a time such as 2030-01-02T15:04:05Z", since)
-		}
+	if p.since, err = readTime(query, "since"); err != nil {
+		return p, err
+	}
+	if p.until, err = readTime(query, "until"); err != nil {
+		return p, err
 	}
 	limit := cmp.Or(query.Get("limit"), strconv.Itoa(defaultPageSize))
 	if p.limit, err = strconv.Atoi(limit); err != nil || p.limit < 1 || p.limit > MaxPageSize {
 		return p, statusf(http.StatusBadRequest, "limit is %q, and must be a number from 1 to %d", limit, MaxPageSize)
 	}
 	return p, nil
+}
+
+func readTime(query url.Values, name string) (t time.Time, err error) {
+	if text := query.Get(name); text != "" {
+		if t, err = time.Parse(time.RFC3339Nano, text); err != nil {
+			return t, statusf(http.StatusBadRequest, "%s is %q, and must be a time such as 2030-01-02T15:04:05Z", name, text)
+		}
+	}
+	return t, nil
 }
 
 // stream writes server-sent events.

@@ -45,7 +45,7 @@ func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
 		return statusf(http.StatusBadRequest, "status is %q, and must be one of %s", status, strings.Join(statuses, ", "))
 	}
 	found, err := s.Driver.History().Runs(r.Context(), history.RunFilter{
-		Status: status, Rule: r.URL.Query().Get("rule"), Since: p.since, Before: p.before, Limit: p.limit,
+		Status: status, Rule: r.URL.Query().Get("rule"), Tag: r.URL.Query().Get("tag"), Since: p.since, Until: p.until, Before: p.before, Limit: p.limit,
 	})
 	if err != nil {
 		return err

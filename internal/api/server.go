@@ -74,7 +74,7 @@ func (s *server) routes() http.Handler {
 		})
 	}
 	route("GET /healthz", anyone, health)
-	route("GET /readyz", anyone, health)
+	route("GET /readyz", anyone, s.ready)
 	route("POST /hook", webhook, s.hook)
 	route("POST /hook/{path...}", webhook, s.hook)
 	route("POST /api/v1/events", sender, s.emit)
@@ -103,6 +103,14 @@ func health(w http.ResponseWriter, _ *http.Request) error {
 	return reply(w, struct {
 		Status string `json:"status"`
 	}{"ok"})
+}
+
+// ready fails while events are refused, so that a load balancer holds them back.
+func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
+	if err := s.Driver.Accepting(); err != nil {
+		return statusError{http.StatusServiceUnavailable, err}
+	}
+	return health(w, r)
 }
 
 func (s *server) authorize(r *http.Request, needs access) error {

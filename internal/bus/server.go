@@ -55,6 +55,7 @@ type Server struct {
 	// that is flooded, and that must not be the one that writes the log.
 	Front  *nats.Conn
 	unlock func() error
+	broken chan string
 }
 
 // Start starts a server. Every write to a stream is synced before it is acknowledged.
@@ -66,7 +67,7 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{unlock: unlock}
+	s := &Server{unlock: unlock, broken: make(chan string, 1)}
 	if err := s.start(config); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -78,6 +79,7 @@ func (s *Server) start(config Config) (err error) {
 	options := &server.Options{
 		ServerName: "natron", NoSigs: true, DontListen: true,
 		JetStream: true, StoreDir: config.Dir, SyncAlways: true, DisableJetStreamBanner: true,
+		JetStreamMaxStore:          1 << 60, // the default is fixed at the start, by the space that is free then
 		CustomClientAuthentication: gate, AlwaysEnableNonce: true, PingInterval: pingInterval, MaxPingsOut: 2, MaxSubs: maxSubscriptions,
 	}
 	if l := config.Listen; l != nil {
@@ -91,7 +93,7 @@ func (s *Server) start(config Config) (err error) {
 	if s.nats, err = server.NewServer(options); err != nil {
 		return err
 	}
-	log := &logger{to: config.Logger, fatal: make(chan error, 1)}
+	log := &logger{to: config.Logger, fatal: make(chan error, 1), broken: s.broken}
 	s.nats.SetLoggerV2(log, false, false, false)
 	s.nats.Start()
 	select {
@@ -140,15 +142,21 @@ func (s *Server) Close() error {
 // logger passes the server's messages on. Most of its errors are about some
 // client's behaviour, and not about the master's health.
 type logger struct {
-	to    *slog.Logger
-	fatal chan error
+	to     *slog.Logger
+	fatal  chan error
+	broken chan<- string
 }
 
 func (l *logger) Noticef(format string, v ...any) { l.to.Debug("bus: " + fmt.Sprintf(format, v...)) }
 func (l *logger) Warnf(format string, v ...any)   { l.to.Warn("bus: " + fmt.Sprintf(format, v...)) }
-func (l *logger) Errorf(format string, v ...any)  { l.to.Info("bus: " + fmt.Sprintf(format, v...)) }
 func (l *logger) Debugf(string, ...any)           {}
 func (l *logger) Tracef(string, ...any)           {}
+
+func (l *logger) Errorf(format string, v ...any) {
+	line := fmt.Sprintf(format, v...)
+	l.to.Info("bus: " + line)
+	l.noteFailure(line)
+}
 
 func (l *logger) Fatalf(format string, v ...any) {
 	select {

@@ -23,7 +23,7 @@ func newEvents(a *app) *cobra.Command {
 		Use:   "events [GLOB | ID]",
 		Short: "Follow events, list past ones, or see what the rules made of one",
 		Long: `Show events as they arrive, until Ctrl-C. A glob picks them by tag, and its * crosses
-slashes. With --since or --limit, list past ones instead, the oldest first.
+slashes. With --since, --until or --limit, list past ones instead, the oldest first.
 
 Given an event's id, show that event and what each rule made of it.`,
 		Example: `  natron events 'salt/netapi/hook/*'
@@ -33,12 +33,14 @@ Given an event's id, show that event and what each rule made of it.`,
 	}
 	var filter client.EventFilter
 	declareWindow(cmd, &filter.Window, "list only the newest `N`")
+	cmd.Flags().StringVar(&filter.Rule, "rule", "", "only events whose tag the rule with this `NAME` matched")
 	follow := cmd.Flags().BoolP("follow", "f", false, "after listing past events, follow new ones")
+	cmd.MarkFlagsMutuallyExclusive("until", "follow")
 	cmd.RunE = a.asClient(func(ctx context.Context, s *session, args []string) error {
 		if len(args) > 0 {
 			filter.Tag = args[0]
 		}
-		switch past := cmd.Flags().Changed("since") || cmd.Flags().Changed("limit"); {
+		switch past := cmd.Flags().Changed("since") || cmd.Flags().Changed("until") || cmd.Flags().Changed("limit"); {
 		case eventID.MatchString(filter.Tag):
 			return s.showEvent(ctx, filter.Tag)
 		case past && !*follow:

@@ -106,9 +106,10 @@ func parseLevel(name string) (slog.Level, error) {
 	return 0, fmt.Errorf("unknown log level %q; use debug, info, warning, error or quiet", name)
 }
 
-// declareWindow adds --since and --limit to a command that lists things.
+// declareWindow adds --since, --until and --limit to a command that lists things.
 func declareWindow(cmd *cobra.Command, w *client.Window, limitHelp string) {
 	cmd.Flags().Func("since", "list from this `TIME`: an age such as 90s, 1h or 2d, or a date and time", into(&w.Since, parseSince))
+	cmd.Flags().Func("until", "list only what came before this `TIME`, given as for --since", into(&w.Until, parseSince))
 	cmd.Flags().Func("limit", limitHelp, into(&w.Limit, func(text string) (int, error) {
 		if n, err := strconv.Atoi(text); err == nil && n >= 0 {
 			return n, nil

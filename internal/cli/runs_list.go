@@ -23,6 +23,7 @@ func newRunsList(a *app) *cobra.Command {
 	var filter client.RunFilter
 	cmd.Flags().StringVar(&filter.Status, "status", "", "only runs in this `STATUS`: queued, running, waiting, succeeded, failed or cancelled")
 	cmd.Flags().StringVar(&filter.Rule, "rule", "", "only runs from the rule with this `NAME`")
+	cmd.Flags().StringVar(&filter.Tag, "tag", "", "only runs from an event whose tag matches this `GLOB`")
 	declareWindow(cmd, &filter.Window, "list only the newest `N`, or with 0 all (default 50 in a table, else all)")
 	_ = cmd.RegisterFlagCompletionFunc("status", choices("queued", "running", "waiting", "succeeded", "failed", "cancelled")) // the flag is there
 	cmd.RunE = a.asClient(func(ctx context.Context, s *session, _ []string) error {

@@ -163,7 +163,7 @@ func decode(data []byte, into any) error {
 
 // Window narrows a list down by time and length. The zero Window selects all.
 type Window struct {
-	Since time.Time
+	Since, Until time.Time
 	// Limit keeps only this many of the newest.
 	Limit int
 }
@@ -172,6 +172,9 @@ type Window struct {
 func list[T any](ctx context.Context, c *Client, path string, query url.Values, w Window, id func(T) string) ([]T, error) {
 	if !w.Since.IsZero() {
 		query.Set("since", w.Since.UTC().Format(time.RFC3339Nano))
+	}
+	if !w.Until.IsZero() {
+		query.Set("until", w.Until.UTC().Format(time.RFC3339Nano))
 	}
 	all := []T{}
 	for {

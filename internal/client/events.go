@@ -35,11 +35,13 @@ type EventFilter struct {
 	Window
 	// Tag is a glob.
 	Tag string
+	// Rule is one whose tag matched the event.
+	Rule string
 }
 
 // Events lists events, the oldest first.
 func (c *Client) Events(ctx context.Context, f EventFilter) ([]api.Event, error) {
-	events, err := list(ctx, c, "events", url.Values{"tag": {f.Tag}}, f.Window, func(e api.Event) string { return e.ID })
+	events, err := list(ctx, c, "events", url.Values{"tag": {f.Tag}, "rule": {f.Rule}}, f.Window, func(e api.Event) string { return e.ID })
 	slices.Reverse(events)
 	return events, err
 }
@@ -65,7 +67,7 @@ type eventFollower struct {
 }
 
 func (f *eventFollower) follow(ctx context.Context) error {
-	s, err := f.client.open(ctx, "events/stream?"+url.Values{"tag": {f.filter.Tag}, "after": {f.last}}.Encode())
+	s, err := f.client.open(ctx, "events/stream?"+url.Values{"tag": {f.filter.Tag}, "rule": {f.filter.Rule}, "after": {f.last}}.Encode())
 	if err != nil {
 		return err
 	}

@@ -39,11 +39,13 @@ func runPath(id string) string { return "runs/" + url.PathEscape(id) }
 type RunFilter struct {
 	Window
 	Status, Rule string
+	// Tag is a glob for the tag of the run's event.
+	Tag string
 }
 
 // Runs lists runs, the newest first.
 func (c *Client) Runs(ctx context.Context, f RunFilter) ([]api.RunSummary, error) {
-	query := url.Values{"status": {f.Status}, "rule": {f.Rule}}
+	query := url.Values{"status": {f.Status}, "rule": {f.Rule}, "tag": {f.Tag}}
 	return list(ctx, c, "runs", query, f.Window, func(r api.RunSummary) string { return r.ID })
 }
 

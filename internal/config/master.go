@@ -16,6 +16,7 @@ import (
 // Master holds the settings of a master.
 type Master struct {
 	Common
+	Store
 	Interface      string        `setting:"interface" default:"0.0.0.0" help:"The address on which minions are served."`
 	RetPort        int           `setting:"ret_port,port" default:"4506" help:"The port that minions connect to. 0 picks a free one."`
 	HTTP           HTTP          `setting:"http|rest_cherrypy|rest_tornado" help:"The HTTP listener. Of several such blocks, the one named first here counts."`
@@ -43,6 +44,7 @@ func LoadMaster(dir string) (*Master, error) {
 	if m.ID == "" {
 		m.ID = hostName() + "_master"
 	}
+	m.settleAge(l)
 	if err := l.finish(); err != nil {
 		return nil, err
 	}

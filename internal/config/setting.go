@@ -17,7 +17,7 @@ import (
 // setting is what the tags of one field declare.
 type setting struct {
 	names    []string // the first is the usual one
-	option   string   // "path", "port" or "positive"
+	option   string   // "path", "port", "positive" or "unsigned"
 	fallback string
 	choices  []string
 	help     string
@@ -88,6 +88,8 @@ func (s setting) decode(target reflect.Value, v value.Value, dir string) (err er
 		return fmt.Errorf("got %d, want a port from 0 to 65535", target.Int())
 	case s.option == "positive" && target.Int() <= 0:
 		return fmt.Errorf("got %s, want more than 0", value.JSON(v))
+	case s.option == "unsigned" && target.Int() < 0:
+		return fmt.Errorf("got %s, want 0 or more", value.JSON(v))
 	case s.option == "path" && target.String() == "":
 		return errors.New("the path is empty")
 	case s.option == "path":

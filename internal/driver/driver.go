@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -36,8 +37,9 @@ type Config struct {
 	ID    string
 	Rules *reactor.Rules
 	stage.Stage
-	MaxSteps int
-	Logger   *slog.Logger
+	MaxSteps  int
+	Retention Retention
+	Logger    *slog.Logger
 }
 
 // Fleet brings jobs to minions, and reports on them with [Driver.Tell]. Its
@@ -57,6 +59,9 @@ type Driver struct {
 	fleet   Fleet // nil where there are no minions
 	rules   atomic.Pointer[reactor.Rules]
 	load    atomic.Pointer[core.Load]
+	space   space
+	// trimming keeps retention from removing a run that is being retried.
+	trimming sync.RWMutex
 }
 
 // Open opens the log and recovers the partition. Nothing moves until [Driver.Run].
@@ -79,6 +84,7 @@ func Open(ctx context.Context, config Config) (*Driver, error) {
 		return nil, err
 	}
 	d := &Driver{config: config, log: log, intake: log.NewIntake(), history: index}
+	d.space = space{dir: config.Dir, limits: config.Retention, logger: config.Logger}
 	d.rules.Store(config.Rules)
 	d.loop = newLoop(d, partition, writer)
 	d.load.Store(new(partition.Load()))
@@ -98,6 +104,7 @@ func (d *Driver) Run(ctx context.Context) error {
 	var wg sync.WaitGroup
 	var feedErr, indexErr error
 	wg.Go(func() { d.intake.Run(ctx) })
+	wg.Go(func() { d.retain(ctx) })
 	wg.Go(func() { defer stop(); feedErr = d.feed(ctx, cursor) })
 	wg.Go(func() { defer stop(); indexErr = d.history.Run(indexing) })
 	err := d.loop.run(ctx)
@@ -122,6 +129,10 @@ func (d *Driver) Load() core.Load { return *d.load.Load() }
 // Add queues an event for the log. Its id and time are set here.
 func (d *Driver) Add(event reactor.Event) (journal.Receipt, error) {
 	if err := reactor.CheckTag(event.Tag); err != nil {
+		return journal.Receipt{}, err
+	}
+	// A minion cannot deliver results until its start has been stored.
+	if err := d.Accepting(); err != nil && !strings.HasPrefix(event.Source, "minion:") {
 		return journal.Receipt{}, err
 	}
 	return d.intake.Add(event)

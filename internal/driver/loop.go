@@ -39,10 +39,11 @@ type loop struct {
 
 // batch is one commit, and what must wait for it.
 type batch struct {
-	due     bool // set even without records, when only the cursor moved
-	records []core.Record
-	effects []core.Effect
-	answers []func()
+	due        bool // set even without records, when only the cursor moved
+	checkpoint bool // one is asked for, due or not
+	records    []core.Record
+	effects    []core.Effect
+	answers    []func()
 }
 
 // question is an input whose sender waits until what follows from it is durable.
@@ -197,7 +198,7 @@ func (l *loop) decide(in core.Input) []core.Record {
 func (l *loop) commit(last bool) {
 	l.writing, l.next = new(l.next), batch{}
 	w := write{records: append(l.writing.records, l.partition.Progress(last))}
-	if last || l.committer.checkpointDue() {
+	if last || l.writing.checkpoint || l.committer.checkpointDue() {
 		w.checkpoint = l.partition.Checkpoint(time.Now(), last)
 	}
 	l.committer.writes <- w

@@ -63,6 +63,8 @@ func (d *Driver) Outcome(run *history.Run) orchestrate.Outcome {
 
 // Retry carries on a failed run from its failed steps.
 func (d *Driver) Retry(ctx context.Context, id, user string) error {
+	d.trimming.RLock()
+	defer d.trimming.RUnlock()
 	run, err := d.history.Lookup(ctx, id)
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/core"
@@ -47,6 +48,9 @@ func (f *Fleet) deliver(ctx context.Context, id string, d wire.Delivery) (wire.N
 		f.minion(id).heard = time.Now()
 		f.mu.Unlock()
 	}
+	if err := f.roomFor(in); err != nil {
+		return wire.Nothing{}, fmt.Errorf("%w: %w", wire.ErrAgain, err)
+	}
 	if err := f.Engine.Tell(ctx, in); err != nil {
 		return wire.Nothing{}, fmt.Errorf("%w: %w", wire.ErrAgain, err)
 	}
@@ -58,6 +62,21 @@ func (f *Fleet) deliver(ctx context.Context, id string, d wire.Delivery) (wire.N
 		}
 	}
 	return wire.Nothing{}, nil
+}
+
+// roomFor refuses events while the store is full, and they stay in the minion's
+// spool. That is delivered in order, so events that may be ahead of a result are taken.
+func (f *Fleet) roomFor(in core.Delivered) error {
+	if slices.ContainsFunc(in.Items, func(item core.Item) bool { return item.Answer != nil }) {
+		return nil
+	}
+	f.mu.Lock()
+	owes := len(f.minion(in.Minion).jobs) > 0
+	f.mu.Unlock()
+	if owes && in.Spool != "" {
+		return nil
+	}
+	return f.Engine.Accepting()
 }
 
 // check stamps an item with the minion's proven id.

@@ -23,6 +23,8 @@ import (
 type Engine interface {
 	Tell(ctx context.Context, in core.Input) error
 	Emit(ctx context.Context, event reactor.Event) (string, error)
+	// Accepting returns why new events are refused, or nil.
+	Accepting() error
 }
 
 // Connections is the bus's hold on its clients.

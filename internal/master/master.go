@@ -145,6 +145,7 @@ func (m *Master) Run(ctx context.Context) error {
 	group.Go(func() error { m.watchRules(ctx); return nil })
 	handlers.Backup = m.backup
 	group.Go(func() error { defer endRequests(); return m.driver.Run(ctx) })
+	group.Go(func() error { return m.bus.Watch(ctx) })
 	group.Go(func() error { m.fleet.Run(ctx); return nil })
 	group.Go(func() error { m.events.Run(ctx); return nil })
 	group.Go(func() error { return serve(ctx, requests, m.network, api.Network(handlers), m.logger) })

@@ -1,0 +1,172 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/natron/natron/internal/core"
+)
+
+const (
+	// A log past its size is trimmed to this share of it, so that trims are rare.
+	trimmedShare = 0.8
+	// Age is looked at this many times within the age limit, and at least hourly.
+	agePasses = 24
+	// Between passes is at least minRest, and restFactor times what the last one took.
+	minRest, restFactor = 250 * time.Millisecond, 10
+)
+
+// Retention bounds the store. A zero field sets no bound.
+type Retention struct {
+	// MaxAge is how long events and runs are kept once they have ended.
+	MaxAge time.Duration
+	// MaxBytes bounds the log and its object store.
+	MaxBytes int64
+	// MinFree is the bytes of free disk below which events are refused.
+	MinFree int64
+}
+
+// keeper trims the log.
+type keeper struct {
+	*Driver
+	nextAge time.Time
+	holder  string // the run that last held a trim back
+}
+
+// retain looks at the log's size when it has grown, and at its age now and then, until ctx ends.
+func (d *Driver) retain(ctx context.Context) {
+	k := keeper{Driver: d}
+	for ctx.Err() == nil {
+		began, head := time.Now(), d.log.Head()
+		if err := k.pass(ctx, began); err != nil && ctx.Err() == nil {
+			d.config.Logger.Error("cannot trim the log", "error", err)
+		}
+		if d.space.oversize.Load() {
+			head = d.log.Head() // what the pass itself wrote frees no more
+		}
+		select {
+		case <-time.After(max(minRest, restFactor*time.Since(began))):
+		case <-ctx.Done():
+		}
+		idle, cancel := context.WithDeadline(ctx, k.nextAge)
+		_ = d.log.Await(idle, head+1) // the deadline calls for a pass too
+		cancel()
+	}
+}
+
+func (k *keeper) pass(ctx context.Context, now time.Time) error {
+	if !now.Before(k.nextAge) {
+		if err := k.trimByAge(ctx, now); err != nil {
+			return err
+		}
+	}
+	if k.config.Retention.MaxBytes == 0 {
+		return nil
+	}
+	return k.trimBySize(ctx)
+}
+
+func (k *keeper) trimByAge(ctx context.Context, now time.Time) error {
+	age := k.config.Retention.MaxAge
+	if k.nextAge = now.Add(time.Hour); age == 0 {
+		return nil
+	}
+	k.nextAge = now.Add(min(age/agePasses, time.Hour))
+	floor, err := k.log.FirstSince(ctx, now.Add(-age))
+	if err != nil {
+		return err
+	}
+	return k.trim(ctx, floor)
+}
+
+// trimBySize takes commits to be of one size, and goes on until it has passed
+// those that the log had, or can get no further.
+func (k *keeper) trimBySize(ctx context.Context) error {
+	limit, end := k.config.Retention.MaxBytes, k.log.Head()+1
+	for stuck := false; ; {
+		size, err := k.log.Size(ctx)
+		if err != nil {
+			return err
+		}
+		floor := k.log.Floor()
+		if size <= limit || stuck || floor >= end {
+			k.space.oversize.Store(size > limit)
+			_ = k.space.check() // for the log, which tells of each change
+			return nil
+		}
+		excess := 1 - trimmedShare*float64(limit)/float64(size)
+		if err := k.trim(ctx, floor+1+uint64(excess*float64(end-floor-1))); err != nil {
+			return err
+		}
+		stuck = k.log.Floor() == floor
+	}
+}
+
+// trim raises the floor as near to the given one as is safe. The index goes first,
+// so that nobody is sent to a commit that is gone.
+func (k *keeper) trim(ctx context.Context, floor uint64) (err error) {
+	if floor <= k.log.Floor() {
+		return nil
+	}
+	k.trimming.Lock()
+	defer k.trimming.Unlock()
+	// The first look only saves a checkpoint. The second sees the runs that it covers.
+	if floor, err = k.spareLookBacks(ctx, floor); err != nil || floor <= k.log.Floor() {
+		return err
+	}
+	if err := k.loop.checkpoint(ctx); err != nil {
+		return err
+	}
+	needed, err := k.log.Needed(ctx)
+	if err != nil {
+		return err
+	}
+	if floor, err = k.spareLookBacks(ctx, min(floor, needed)); err != nil || floor <= k.log.Floor() {
+		return err
+	}
+	horizon, err := k.log.Written(ctx, floor-1)
+	if err != nil {
+		return err
+	}
+	cut, err := k.history.Forget(ctx, floor, horizon)
+	if err != nil {
+		return fmt.Errorf("trim the history index: %w", err)
+	}
+	k.config.Logger.Debug("trimming the log", "before", horizon, "commits", floor-k.log.Floor(), "kept", len(cut.Kept))
+	return k.log.Trim(ctx, cut)
+}
+
+// spareLookBacks lowers a floor to the start of any run that may look back for events.
+func (k *keeper) spareLookBacks(ctx context.Context, floor uint64) (uint64, error) {
+	run, err := k.history.OldestLooker(ctx)
+	if run == nil {
+		return floor, err
+	}
+	start, err := k.log.FirstSince(ctx, run.Start)
+	if start = min(start, run.Commits[0]); start < floor && k.holder != run.ID {
+		k.holder = run.ID
+		k.config.Logger.Warn("the log is kept from the start of a run that may yet wait for events; it is trimmed once the run gets past that, or is cancelled",
+			"run", run.ID, "started", run.Start)
+	}
+	return min(floor, start), err
+}
+
+// checkpoint makes a commit with a checkpoint, and returns once that has been written or has failed.
+func (l *loop) checkpoint(ctx context.Context) error {
+	committed := make(chan struct{})
+	err := l.look(ctx, func(*core.Partition) {
+		l.next.due, l.next.checkpoint = true, true
+		l.next.answers = append(l.next.answers, func() { close(committed) })
+	})
+	if err != nil {
+		return err
+	}
+	select {
+	case <-committed:
+		l.committer.awaitCheckpoint()
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

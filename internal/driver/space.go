@@ -1,0 +1,57 @@
+package driver
+
+import (
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/natron/natron/internal/journal"
+)
+
+const mebibyte = 1 << 20
+
+// space says whether the store has room for new events.
+type space struct {
+	dir    string
+	limits Retention
+	logger *slog.Logger
+	// oversize is set while the log is past its size, and retention can free no more.
+	oversize atomic.Bool
+	refusing atomic.Bool
+}
+
+// Accepting returns nil while new events are taken, and otherwise why they are
+// not. The error wraps [journal.ErrFull].
+func (d *Driver) Accepting() error { return d.space.check() }
+
+func (s *space) check() error {
+	err := s.shortage()
+	switch refuse := err != nil; {
+	case !s.refusing.CompareAndSwap(!refuse, refuse):
+	case refuse:
+		s.logger.Error("new events are refused until there is room; open runs go on", "cause", err)
+	default:
+		s.logger.Warn("the store has room again, and new events are taken")
+	}
+	return err
+}
+
+// shortage asks the disk each time. That costs little beside an event, and leaves nothing to poll.
+func (s *space) shortage() error {
+	if s.oversize.Load() {
+		return fmt.Errorf("%w: the log is past its limit of %d MiB (max_store_mb), and open runs or unprocessed events need all of it",
+			journal.ErrFull, s.limits.MaxBytes/mebibyte)
+	}
+	var disk unix.Statfs_t
+	// A file system that does not tell its size is taken to have room.
+	if s.limits.MinFree > 0 && unix.Statfs(s.dir, &disk) == nil && disk.Blocks > 0 {
+		// The fields' types differ between systems.
+		if free := float64(disk.Bavail) * float64(disk.Bsize); free < float64(s.limits.MinFree) {
+			return fmt.Errorf("%w: its disk has %.0f MiB free, below the reserve of %d MiB (min_free_mb)",
+				journal.ErrFull, free/mebibyte, s.limits.MinFree/mebibyte)
+		}
+	}
+	return nil
+}
