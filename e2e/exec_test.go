@@ -96,6 +96,11 @@ func TestBatchAndSubset(t *testing.T) {
 
 	assert.Len(t, decode[map[string]any](t, f.returns("--subset=2", "*", "cmd.run", noteID)), 2)
 	assert.Len(t, slices.Compact(f.log()[4:]), 2)
+
+	f.killMinion("m2")
+	for range 5 {
+		assert.JSONEq(t, `{"m1": true, "m3": true}`, f.returns("--subset=2", "*", "test.ping"))
+	}
 }
 
 func TestJobRunners(t *testing.T) {

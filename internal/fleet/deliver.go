@@ -43,7 +43,10 @@ func (f *Fleet) deliver(ctx context.Context, id string, d wire.Delivery) (wire.N
 			in.Items = append(in.Items, item)
 		}
 	}
-	if d.Spool != "" {
+	if d.Outbox {
+		// The engine remembers one spool for each sender, and no id has a slash.
+		in.Minion += "/call"
+	} else if d.Spool != "" {
 		f.mu.Lock()
 		f.minion(id).heard = time.Now()
 		f.mu.Unlock()

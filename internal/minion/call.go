@@ -36,7 +36,7 @@ type Caller struct {
 }
 
 // Call connects, and calls a module function. The events that it sends are on the
-// master's disk by the time that it goes on.
+// master's disk by the time that it goes on, or else on this machine's.
 func (c Caller) Call(ctx context.Context, fun string, args value.List, kwargs value.Map) (orchestrate.Result, error) {
 	s, keyFile := *c.Settings, filepath.Join(c.Settings.PKIDir(), KeyFile)
 	if c.ID != "" && c.ID != s.ID {
@@ -52,26 +52,59 @@ func (c Caller) Call(ctx context.Context, fun string, args value.List, kwargs va
 		return orchestrate.Result{}, err
 	}
 	h.equip(proc.New(""), nil)
-	hangUp, err := connect(ctx, l, c.Patience)
-	if err != nil {
+	out := sender{outbox: newOutbox(&s, l.Client(), c.Logger), id: s.ID}
+	switch hangUp, err := connect(ctx, l, c.Patience); {
+	case err == nil:
+		defer hangUp()
+		if err := out.flush(ctx); err != nil {
+			c.Logger.Warn("cannot deliver the events that earlier calls have left", "error", err)
+		}
+	case errors.Is(err, wire.ErrUnreachable) && (fun == "event.send" || fun == "event.fire_master"):
+		out.away = err
+	default:
 		return orchestrate.Result{}, err
 	}
-	defer hangUp()
 
 	// The id is only for show, as in fire_event's tag: the master knows of no such job.
-	job := wire.Job{JID: strings.Replace(time.Now().UTC().Format("20060102150405.000000"), ".", "", 1), Fun: fun, Args: args, Kwargs: kwargs}
-	result, err := h.perform(ctx, job, func(ctx context.Context, tag string, data value.Map) error {
-		item := wire.Item{Event: &wire.Event{Tag: tag, Data: data}}
-		err := cmp.Or(agent.CheckTag(s.ID, tag), spool.Check(item))
-		if err == nil {
-			_, err = wire.Deliver.Call(ctx, l.Client(), wire.Delivery{Items: []wire.Item{item}})
-		}
-		return err
-	})
+	result, err := h.perform(ctx, wire.Job{JID: jobID(time.Now()), Fun: fun, Args: args, Kwargs: kwargs}, out.send)
 	if result.Await != nil {
 		return orchestrate.Result{}, fmt.Errorf("%s has to wait, which only a step of a run can", fun)
 	}
 	return result, err
+}
+
+func jobID(t time.Time) string {
+	return strings.Replace(t.UTC().Format("20060102150405.000000"), ".", "", 1)
+}
+
+// sender sends the events of one call.
+type sender struct {
+	outbox
+	id   string
+	away error // why there is no connection, if there is none
+}
+
+func (s sender) send(ctx context.Context, tag string, data value.Map) error {
+	item := wire.Item{Event: &wire.Event{Tag: tag, Data: data}}
+	if err := cmp.Or(agent.CheckTag(s.id, tag), spool.Check(item)); err != nil {
+		return err
+	}
+	switch err := s.put(ctx, *item.Event); {
+	case err != nil && s.away != nil:
+		return fmt.Errorf("%w; nor can the event be kept: %w", s.away, err)
+	case err != nil: // a disk that is full must not silence the event that says so
+		_, err = wire.Deliver.Call(ctx, s.client, wire.Delivery{Items: []wire.Item{item}})
+		return err
+	}
+	err := s.away
+	if err == nil {
+		err = s.flush(ctx)
+	}
+	if err == nil || refused(err) {
+		return err
+	}
+	s.logger.Warn("the event waits on this machine's disk, for the minion or the next call to deliver", "tag", tag, "cause", err)
+	return nil
 }
 
 // connect runs a link until hangUp is called, if it connects in time. However little

@@ -79,3 +79,37 @@ func TestStateRunsOfACallAndTheDaemonTakeTurns(t *testing.T) {
 	assert.Zero(t, r.returned(jid).Retcode)
 	assert.Equal(t, "concurrent\ndaemon\ncall", r.await("log"))
 }
+
+func TestEventOfACallWaitsForTheMaster(t *testing.T) {
+	r := newRig(t, "")
+	hasty := r.caller("")
+	hasty.Patience = 0
+	leave := func(tags ...string) {
+		r.Stop()
+		for _, tag := range tags {
+			_, err := r.call(hasty, "event.send", tag)
+			require.NoError(t, err)
+		}
+		r.Start()
+	}
+	leave("app/one", "app/two")
+	assert.Contains(t, r.log.String(), "the event waits on this machine's disk")
+	_, err := r.call(r.caller(""), "test.ping")
+	require.NoError(t, err)
+	require.Len(t, r.events, 2)
+	assert.NoFileExists(t, r.path("var/lib/natron/minion/outbox/web1/waiting"))
+
+	leave("app/three")
+	r.start()
+	for _, tag := range []string{"app/one", "app/two", "app/three"} {
+		assert.Equal(t, tag, wiretest.Receive(t, r.events).Event.Tag)
+	}
+}
+
+func TestEventOfACallDoesWithoutTheDisk(t *testing.T) {
+	r := newRig(t, "")
+	r.write("var/lib/natron/minion/outbox", "in the way")
+	_, err := r.call(r.caller(""), "event.send", "disk/full")
+	require.NoError(t, err)
+	assert.Len(t, r.events, 1)
+}

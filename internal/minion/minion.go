@@ -12,15 +12,14 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/lockfile"
 	"github.com/natron/natron/internal/minion/agent"
 	"github.com/natron/natron/internal/minion/link"
-	"github.com/natron/natron/internal/minion/spool"
 	"github.com/natron/natron/internal/proc"
-	"github.com/natron/natron/internal/seal"
 	"github.com/natron/natron/internal/wire"
 )
 
@@ -88,46 +87,41 @@ func (m *Minion) Run(ctx context.Context) (err error) {
 	if err := m.processes.Reap(); err != nil {
 		m.logger.Error("some commands that the last minion left are still running", "error", err)
 	}
-	s, err := m.openSpool()
+	s, err := openSpool(filepath.Join(dir, "spool"), spoolKeyFile(m.settings), m.logger)
 	if err != nil {
 		return err
 	}
-	mined := make(chan struct{})
+	tended := make(chan struct{})
 	go func() {
-		defer close(mined)
-		m.keepMine(ctx)
+		defer close(tended)
+		m.tend(ctx)
 	}()
 	overdue, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	context.AfterFunc(ctx, func() { time.AfterFunc(agent.Grace, cancel) })
 	m.agent.Run(ctx, s)
 	select {
-	case <-mined:
+	case <-tended:
 	case <-overdue.Done(): // a function of the mine is stuck
 	}
 	return s.Close()
 }
 
-func (m *Minion) openSpool() (*spool.Spool, error) {
-	key, err := seal.Open(filepath.Join(m.settings.PKIDir(), "spool.key"))
-	if err != nil {
-		return nil, err
-	}
-	path := filepath.Join(m.settings.DataDir(), "spool")
-	s, damaged, err := spool.Open(path, key)
-	if damaged > 0 {
-		m.logger.Warn("part of the spool could not be read, and is dropped", "file", path, "bytes", damaged)
-	}
-	return s, err
-}
-
-// keepMine fetches the pillar once a master is there, and then keeps the mine up to date.
-func (m *Minion) keepMine(ctx context.Context) {
+// tend does what the minion does unasked, until ctx ends.
+func (m *Minion) tend(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
 	select {
 	case <-m.agent.Greeted():
 	case <-ctx.Done():
 		return
 	}
+	wg.Go(func() { newOutbox(m.settings, m.host.link.Client(), m.logger).keepEmpty(ctx) })
+	m.keepMine(ctx)
+}
+
+// keepMine fetches the pillar, and then keeps the mine up to date.
+func (m *Minion) keepMine(ctx context.Context) {
 	interval := time.Duration(m.settings.MineInterval) * time.Minute
 	for retry := mineRetry; ; {
 		pause := interval

@@ -62,6 +62,7 @@ type rig struct {
 	events  chan wire.Item
 	mined   chan wire.MineChange
 	jobs    int
+	taken   sync.Map // the spools and numbers of items
 
 	mu     sync.Mutex
 	pillar pillarFunc
@@ -86,6 +87,9 @@ func (r *rig) serve(s *wire.Server) {
 	})
 	wire.Deliver.Serve(s, func(_ context.Context, _ string, d wire.Delivery) (wire.Nothing, error) {
 		for _, item := range d.Items {
+			if _, repeat := r.taken.LoadOrStore(fmt.Sprint(d.Spool, item.Number), true); repeat && d.Outbox {
+				continue
+			}
 			if item.Event != nil {
 				r.events <- item
 			} else {

@@ -27,7 +27,7 @@ type executeArgs struct {
 	Kwargs value.Map `arg:"kwarg" help:"its named arguments"`
 }
 
-func execute(roster Roster) orchestrate.Function {
+func execute(roster fleet) orchestrate.Function {
 	about := orchestrate.About{
 		Kind: orchestrate.Runner, Name: "salt.execute", Idempotent: true, Unsupported: []string{"ret", "jid"},
 		Help: "Run a module function on minions, and return what each returned.",

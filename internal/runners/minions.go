@@ -60,9 +60,9 @@ func earlier(call *orchestrate.Call) (ok, others []string) {
 
 // resolver returns the roster, or for a retry one to which every target means the
 // minions that did not succeed.
-func resolver(call *orchestrate.Call, roster Roster) Roster {
+func resolver(call *orchestrate.Call, roster fleet) fleet {
 	if _, others := earlier(call); len(others) > 0 {
-		return leftOver{roster, others}
+		roster.Roster = leftOver{roster.Roster, others}
 	}
 	return roster
 }

@@ -49,7 +49,7 @@ func progressOf(memo value.Value) (p progress) {
 	return p
 }
 
-func rollout(roster Roster) orchestrate.Function {
+func rollout(roster fleet) orchestrate.Function {
 	about := waitingStep("natron.rollout", "Run a runbook for one batch of minions after another, and stop at the first batch that fails.")
 	return orchestrate.Define(about, func(ctx context.Context, call *orchestrate.Call, a rolloutArgs) (orchestrate.Result, error) {
 		switch {

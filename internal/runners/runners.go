@@ -29,8 +29,9 @@ func Functions(engine Engine) []orchestrate.Function {
 
 // FleetFunctions returns the functions that reach minions.
 func FleetFunctions(roster Roster, presence Presence, jobs Jobs) []orchestrate.Function {
+	f := fleet{roster, presence}
 	return slices.Concat(
-		[]orchestrate.Function{execute(roster), saltFunction(roster), saltState(roster), rollout(roster)},
+		[]orchestrate.Function{execute(f), saltFunction(f), saltState(f), rollout(f)},
 		manageRunners{roster, presence}.functions(),
 		jobRunners{jobs}.functions(),
 	)

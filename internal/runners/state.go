@@ -23,7 +23,7 @@ type stateArgs struct {
 	Queue      value.Value   `arg:"queue" help:"not needed: state runs always take turns"`
 }
 
-func saltState(roster Roster) orchestrate.Function {
+func saltState(roster fleet) orchestrate.Function {
 	about := jobStep("salt.state", "Apply states on minions. Its changes hold the whole state run of each minion that changed or failed.")
 	return orchestrate.Define(about, func(ctx context.Context, call *orchestrate.Call, a stateArgs) (orchestrate.Result, error) {
 		if call.Wake != nil {

@@ -38,7 +38,7 @@ func (t Targeting) excused() (ids []string) {
 	return ids
 }
 
-func (t Targeting) start(ctx context.Context, roster Roster, fun string, args value.List, kwargs value.Map) (*orchestrate.Job, error) {
+func (t Targeting) start(ctx context.Context, roster fleet, fun string, args value.List, kwargs value.Map) (*orchestrate.Job, error) {
 	job, err := t.job(ctx, roster, t.Target, t.Timeout)
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ type functionArgs struct {
 	Kwargs value.Map   `arg:"kwarg" help:"its named arguments"`
 }
 
-func saltFunction(roster Roster) orchestrate.Function {
+func saltFunction(roster fleet) orchestrate.Function {
 	about := jobStep("salt.function", "Run a module function on minions. It fails on one where it fails, or returns False.")
 	return orchestrate.Define(about, func(ctx context.Context, call *orchestrate.Call, a functionArgs) (orchestrate.Result, error) {
 		if call.Wake != nil {

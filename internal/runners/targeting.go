@@ -22,6 +22,31 @@ type Roster interface {
 	Resolve(ctx context.Context, tgt value.Value, tgtType, delimiter string) (ids, missing []string, err error)
 }
 
+type fleet struct {
+	Roster
+	Presence
+}
+
+// pickPatience is how long a connected minion has to answer, to be preferred for a subset.
+const pickPatience = 2 * time.Second
+
+// pick returns n of the minions by chance, and absent ones only if too few are present.
+func (f fleet) pick(ctx context.Context, minions []string, n int) ([]string, error) {
+	present, err := f.Ping(ctx, minions, pickPatience)
+	if err != nil {
+		return nil, err
+	}
+	var first, last []string
+	for _, i := range rand.Perm(len(minions)) {
+		if _, ok := slices.BinarySearch(present, minions[i]); ok {
+			first = append(first, minions[i])
+		} else {
+			last = append(last, minions[i])
+		}
+	}
+	return slices.Sorted(slices.Values(slices.Concat(first, last)[:n])), nil
+}
+
 // Spread is the arguments that say how a job is spread over its target.
 type Spread struct {
 	Type      string        `arg:"tgt_type|expr_form" default:"glob" help:"glob, list, pcre, grain, grain_pcre, pillar, pillar_pcre, ipcidr, nodegroup or compound"`
@@ -33,7 +58,7 @@ type Spread struct {
 }
 
 // job resolves a target.
-func (s Spread) job(ctx context.Context, roster Roster, tgt value.Value, timeout time.Duration) (*orchestrate.Job, error) {
+func (s Spread) job(ctx context.Context, roster fleet, tgt value.Value, timeout time.Duration) (*orchestrate.Job, error) {
 	if tgt == nil {
 		return nil, errors.New("tgt is null, and must name minions")
 	}
@@ -45,9 +70,9 @@ func (s Spread) job(ctx context.Context, roster Roster, tgt value.Value, timeout
 		return nil, fmt.Errorf("subset is %d, and cannot be negative", s.Subset)
 	}
 	if s.Subset > 0 && s.Subset < len(minions) {
-		minions = slices.Clone(minions)
-		rand.Shuffle(len(minions), func(i, j int) { minions[i], minions[j] = minions[j], minions[i] })
-		minions = slices.Sorted(slices.Values(minions[:s.Subset]))
+		if minions, err = roster.pick(ctx, minions, s.Subset); err != nil {
+			return nil, err
+		}
 	}
 	batch, err := BatchSize(s.Batch, len(minions))
 	return &orchestrate.Job{

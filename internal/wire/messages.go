@@ -90,9 +90,11 @@ type Job struct {
 type Delivery struct {
 	// Spool is random, and stays the same for as long as the numbers of the items
 	// keep growing. The master ignores a number that it has had from this spool.
-	// A caller has none, and its items are always taken.
+	// Without one, the items are always taken.
 	Spool string `pack:"spool"`
-	Items []Item `pack:"items"`
+	// Outbox is set for the spool of a minion's calls, which counts apart from its daemon's.
+	Outbox bool   `pack:"outbox"`
+	Items  []Item `pack:"items"`
 }
 
 // Item is a return or an event.
