@@ -9,7 +9,7 @@ import (
 
 // blockSize is the most entries under one digest. A query reads every digest, and
 // the entries of the blocks that may hold what it wants.
-const blockSize = 256
+const blockSize = 128
 
 // blocks are a table's two buckets. A digest is stored under the first id of its
 // block, which reaches to the next. As ids grow, both are mostly appended to.

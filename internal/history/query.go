@@ -2,7 +2,6 @@ package history
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -55,7 +54,7 @@ func newQuery(status orchestrate.Status, rule, tag string, since, until time.Tim
 	}
 	if tag != "" {
 		q.tag = newTagQuery(tag)
-		q.needles = append(q.needles, []byte(q.tag.literal))
+		q.needles = append(q.needles, q.tag.literals...)
 	}
 	return q
 }
@@ -117,8 +116,8 @@ type tagQuery struct {
 	wide, numberless glob.Pattern
 	// numbers have a slash on each side on which an id would have to end.
 	numbers [][]byte
-	// literal is the longest text that every match holds outside its ids.
-	literal string
+	// Every match holds literals outside its ids. The last comes first, as tags differ most at their ends.
+	literals [][]byte
 }
 
 func newTagQuery(pattern string) *tagQuery {
@@ -132,6 +131,7 @@ func newTagQuery(pattern string) *tagQuery {
 		}
 	}
 	t.numberless = glob.Compile(string(numberless))
-	t.literal = slices.MaxFunc(strings.Split(string(numberless), "*"), func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	t.literals = bytes.FieldsFunc(numberless, func(r rune) bool { return r == '*' })
+	slices.Reverse(t.literals)
 	return t
 }
