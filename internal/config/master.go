@@ -11,20 +11,28 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/natron/natron/value"
 )
 
 // Master holds the settings of a master.
 type Master struct {
 	Common
 	Store
+	Access
 	Interface      string        `setting:"interface" default:"0.0.0.0" help:"The address on which minions are served."`
 	RetPort        int           `setting:"ret_port,port" default:"4506" help:"The port that minions connect to. 0 picks a free one."`
 	HTTP           HTTP          `setting:"http|rest_cherrypy|rest_tornado" help:"The HTTP listener. Of several such blocks, the one named first here counts."`
 	AutoAccept     bool          `setting:"auto_accept" help:"Accept the key of any new minion."`
 	MinionGrace    time.Duration `setting:"minion_grace" default:"30" help:"How long a minion may be silent before its job counts as lost."`
 	Reactor        []Located     `setting:"reactor" help:"The rules. The lists of all files add up."`
+	Webhooks       value.Map     `setting:"webhooks" help:"How each webhook proves its sender, by its path."`
+	NATSSources    []Located     `setting:"nats_sources" help:"Subjects and streams of your own NATS to take events from."`
 	TrustEventText bool          `setting:"trust_event_text" help:"Treat the text of events as if you had written it, as Salt does."`
 	MaxSteps       int           `setting:"max_steps,positive" default:"512" help:"How many steps may work on the master at once."`
+
+	// WebhookPlaces are where Webhooks is given, in the order of the files.
+	WebhookPlaces []Located
 }
 
 // HTTP holds the settings of the HTTP listener.
@@ -37,18 +45,18 @@ type HTTP struct {
 	WebhookDisableAuth bool   `setting:"webhook_disable_auth" help:"Take webhooks from anyone who can connect."`
 }
 
-// LoadMaster reads dir/master and the files that it includes.
+// LoadMaster reads dir/master and the files that it includes. Beside an error
+// it returns what could be read, with a default in place of each faulty setting.
 func LoadMaster(dir string) (*Master, error) {
 	m := new(Master)
 	l := load(dir, "master", m, &m.Common)
+	m.WebhookPlaces = l.places("webhooks")
 	if m.ID == "" {
 		m.ID = hostName() + "_master"
 	}
 	m.settleAge(l)
-	if err := l.finish(); err != nil {
-		return nil, err
-	}
-	return m, nil
+	m.readBackends(l)
+	return m, l.finish()
 }
 
 // Addr returns the address to listen on, as host:port.

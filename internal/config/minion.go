@@ -31,6 +31,7 @@ type Minion struct {
 }
 
 // LoadMinion reads dir/minion and the files that it includes, and checks dir/grains.
+// Like [LoadMaster], it returns what could be read beside an error.
 func LoadMinion(dir string) (*Minion, error) {
 	m := new(Minion)
 	l := load(dir, "minion", m, &m.Common)
@@ -44,10 +45,7 @@ func LoadMinion(dir string) (*Minion, error) {
 			l.faultAt("master", err)
 		}
 	}
-	if err := l.finish(); err != nil {
-		return nil, err
-	}
-	return m, nil
+	return m, l.finish()
 }
 
 // MasterAddrs returns each master as host:port.

@@ -18,15 +18,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/natron/natron/internal/builtin"
-	"github.com/natron/natron/internal/fileserver"
-	"github.com/natron/natron/internal/fleet/keys"
-	"github.com/natron/natron/internal/fleet/roster"
-	"github.com/natron/natron/internal/modules/mine"
-	"github.com/natron/natron/internal/modules/saltutil"
+	"github.com/natron/natron/internal/catalog"
 	"github.com/natron/natron/internal/modules/sys"
-	"github.com/natron/natron/internal/runners"
-	"github.com/natron/natron/orchestrate"
 )
 
 var update = flag.Bool("update", false, "write the generated pages anew") //nolint:gochecknoglobals // a flag must exist before the tests start
@@ -44,11 +37,7 @@ func checkCurrent(t *testing.T, name, want string) {
 }
 
 func TestTheReferenceOfFunctionsIsCurrent(t *testing.T) {
-	checkCurrent(t, "functions.md", sys.Reference(orchestrate.NewRegistry(slices.Concat(
-		builtin.Functions(builtin.Deps{}), runners.Functions(nil), runners.FleetFunctions(nil, nil, nil),
-		keys.Functions(new(keys.Store), ""), roster.Functions(new(roster.Roster)), fileserver.Functions(nil),
-		saltutil.Functions(saltutil.Deps{}), mine.Functions(nil, nil),
-	)...)))
+	checkCurrent(t, "functions.md", sys.Reference(catalog.Functions()))
 }
 
 // A line that leaves this listing breaks the programs that use it.

@@ -10,6 +10,10 @@ import (
 )
 
 func (r *renderer) eval(f *frame, x syntax.Expr) py.Value {
+	if r.sketch != nil {
+		r.Step(1)
+		return r.guess(f, x)
+	}
 	r.Enter()
 	v := r.expression(f, x)
 	r.Leave()
@@ -39,7 +43,7 @@ func (r *renderer) expression(f *frame, x syntax.Expr) py.Value {
 		return r.Slice(r.eval(f, x.X), r.eval(f, x.Start), r.eval(f, x.Stop), r.eval(f, x.Step))
 	case *syntax.Unary:
 		if x.Op == "not" {
-			return value.Bool(!py.Truth(r.eval(f, x.X)))
+			return value.Bool(!r.truth(r.eval(f, x.X)))
 		}
 		return r.Unary(x.Op, r.eval(f, x.X))
 	case *syntax.Binary:
@@ -105,7 +109,7 @@ func (r *renderer) item(f *frame, x *syntax.Item) py.Value {
 func (r *renderer) binary(f *frame, x *syntax.Binary) py.Value {
 	left := r.eval(f, x.X)
 	if x.Op == "and" || x.Op == "or" {
-		if py.Truth(left) == (x.Op == "or") {
+		if r.truth(left) == (x.Op == "or") {
 			return left
 		}
 		return r.eval(f, x.Y)
@@ -144,7 +148,7 @@ func (r *renderer) compare(f *frame, x *syntax.Compare) bool {
 
 func (r *renderer) choose(f *frame, x *syntax.Cond) py.Value {
 	switch {
-	case py.Truth(r.eval(f, x.Test)):
+	case r.truth(r.eval(f, x.Test)):
 		return r.eval(f, x.Then)
 	case x.Else == nil:
 		return py.Omitted{}

@@ -20,6 +20,7 @@ type renderer struct {
 	// loaded and modules spare a second load and a second run of the same template.
 	loaded  map[string]*Template
 	modules map[*Template]*module
+	sketch  *Sketch // nil in a real render
 }
 
 // setting is what code takes from where it was written, rather than from its caller.
@@ -49,7 +50,12 @@ func (r *renderer) exec(f *frame, body []syntax.Stmt) {
 	for _, s := range body {
 		r.line = s.Line()
 		r.Step(1)
-		if r.statement(f, s); r.jump != nil {
+		if r.sketch != nil {
+			r.sketchStatement(f, s)
+		} else {
+			r.statement(f, s)
+		}
+		if r.jump != nil {
 			break
 		}
 	}
@@ -111,7 +117,7 @@ func (r *renderer) print(f *frame, s *syntax.Print) {
 
 func (r *renderer) branch(f *frame, s *syntax.If) []syntax.Stmt {
 	for i, test := range s.Tests {
-		if r.line = test.Line(); py.Truth(r.eval(f, test)) {
+		if r.line = test.Line(); r.truth(r.eval(f, test)) {
 			return s.Bodies[i]
 		}
 	}

@@ -190,7 +190,10 @@ func (r *renderer) loadData(f *frame, x *syntax.Load) py.Value {
 	doc, err := parse(out.Text, nil)
 	if bad, ok := errors.AsType[*saltyaml.Error](err); ok {
 		r.place = out.origin(bad.Offset)
-		py.Failf("the text is not %s: %s", format, bad.Cause)
+		err = fmt.Errorf("the text is not %s: %s", format, bad.Cause)
+		if r.sketch != nil && !Vague(out.Text.Text()) {
+			r.sketch.Broken = append(r.sketch.Broken, r.failure(py.Failure{Err: err}))
+		}
 	}
 	return builtin.Parsed(&r.Thread, py.Must(doc, err).Value)
 }

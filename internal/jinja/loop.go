@@ -58,7 +58,7 @@ func (l *loop) has(i int) bool {
 		l.tested++
 		l.r.within(l.setting, func() {
 			l.r.assign(f, l.stmt.Target, item)
-			if py.Truth(l.r.eval(f, l.stmt.Test)) {
+			if l.r.truth(l.r.eval(f, l.stmt.Test)) {
 				l.passed = l.r.Append(l.passed, item)
 			}
 		})

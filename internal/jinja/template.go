@@ -106,6 +106,7 @@ func (o Options) Parse(name, path, text string) (*Template, error) {
 func (t *Template) Render(ctx context.Context, s Scope) (out *Output, err error) {
 	r := &renderer{Thread: py.Thread{Context: ctx, Now: s.Now}, scope: s, vars: py.ThawMap(s.Vars)}
 	r.place = place{t, 1}
+	r.sketch, _ = s.Salt.(*Sketch)
 	defer func() {
 		if cause := recover(); cause != nil {
 			out, err = nil, r.failure(cause)
@@ -117,7 +118,10 @@ func (t *Template) Render(ctx context.Context, s Scope) (out *Output, err error)
 	if strings.HasSuffix(t.file.Text, "\n") { // Jinja drops it, and Salt puts it back
 		r.out.text.Write("\n")
 	}
-	return r.out.output(), nil
+	if out = r.out.output(); r.sketch != nil {
+		r.sketch.closeGaps(out)
+	}
+	return out, nil
 }
 
 // failure turns what a render panicked with into an error at its current place.
