@@ -14,6 +14,9 @@ func (s *Sim) decide(in core.Input) {
 	records, effects := s.partition.Decide(s.now, in)
 	for _, record := range records {
 		s.Add(record)
+		if record.Opened != nil && s.world.Opened != nil {
+			s.world.Opened(s.runs[record.Opened.Run])
+		}
 		if record.Event != nil {
 			s.soon(func(context.Context) { s.arrive(record.Event, !s.world.Isolated) })
 		}

@@ -44,6 +44,8 @@ type World struct {
 	Pillar func(run *Run, files value.Map) value.Map
 	// Stub is asked each time that a step is tried.
 	Stub func(*Run, *Step) Stub
+	// Opened, if set, is told of each new run.
+	Opened func(*Run)
 	// Calls has what functions return to templates.
 	Calls value.Map
 	// Isolated stops the rules' clocks, and lets no event that the simulation sends start a rule.

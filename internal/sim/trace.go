@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -114,6 +115,23 @@ func (e *Event) match(matches []reactor.Match) {
 		e.Reactions = append(e.Reactions, reaction)
 	}
 }
+
+// Age returns how old the event was when a rule found it too old, or else 0.
+func (e *Event) Age() time.Duration {
+	for _, r := range e.Reactions {
+		var text string
+		if _, err := fmt.Sscanf(r.Detail, "it was %s old", &text); err == nil && r.Outcome == reactor.TooOld {
+			age, _ := time.ParseDuration(text) // the rule wrote it, rounded
+			return age + time.Millisecond
+		}
+	}
+	return 0
+}
+
+var jobID = regexp.MustCompile(`2\d{3}[01]\d[0-3]\d{13}`)
+
+// WithoutIDs blanks the ids of runs and jobs in a text, as a simulation makes up its own.
+func WithoutIDs(text string) string { return jobID.ReplaceAllString(text, "ID") }
 
 func (t *Trace) reaction(r core.Reaction) *Reaction {
 	if event := t.events[r.Event]; event != nil && r.Match < len(event.Reactions) {

@@ -1,0 +1,1 @@
+pager_url: https://pager.example.com/notify

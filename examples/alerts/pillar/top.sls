@@ -1,0 +1,3 @@
+base:
+  '*_master':
+    - pager

@@ -1,0 +1,5 @@
+restart:
+  salt.function:
+    - name: service.restart
+    - tgt: {{ pillar['host'] }}
+    - arg: [nginx]

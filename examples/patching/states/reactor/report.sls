@@ -1,0 +1,6 @@
+{% if data['rule'] == 'patch' %}
+report:
+  caller.cmd.run:
+    - args:
+        - cmd: logger -t natron patching failed in run {{ data['id'] }}
+{% endif %}
