@@ -46,8 +46,8 @@ type Identity struct {
 }
 
 // Owner returns an admin, for a caller who has shown to be the master's own user.
-func Owner(user string, groups []string) Identity {
-	return Identity{User: user, Groups: groups, permits: []policy.Permit{{Verb: policy.Admin}}}
+func Owner(user string) Identity {
+	return Identity{User: user, permits: []policy.Permit{{Verb: policy.Admin}}}
 }
 
 // Admin reports whether the caller may do everything.
