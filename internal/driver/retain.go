@@ -15,6 +15,8 @@ const (
 	agePasses = 24
 	// Between passes is at least minRest, and restFactor times what the last one took.
 	minRest, restFactor = 250 * time.Millisecond, 10
+	// A log that is too large is tried again after this long, even if it has not changed.
+	retryFull = 10 * time.Second
 )
 
 // Retention bounds the store. A zero field sets no bound.
@@ -42,14 +44,16 @@ func (d *Driver) retain(ctx context.Context) {
 		if err := k.pass(ctx, began); err != nil && ctx.Err() == nil {
 			d.config.Logger.Error("cannot trim the log", "error", err)
 		}
+		next := k.nextAge
 		if d.space.oversize.Load() {
-			head = d.log.Head() // what the pass itself wrote frees no more
+			// What the pass itself wrote frees no more, but a run may have ended during it.
+			head, next = d.log.Head(), time.Now().Add(retryFull)
 		}
 		select {
 		case <-time.After(max(minRest, restFactor*time.Since(began))):
 		case <-ctx.Done():
 		}
-		idle, cancel := context.WithDeadline(ctx, k.nextAge)
+		idle, cancel := context.WithDeadline(ctx, next)
 		_ = d.log.Await(idle, head+1) // the deadline calls for a pass too
 		cancel()
 	}
