@@ -76,6 +76,26 @@ func TestRestoreOfAnOlderMomentRepeatsLaterSteps(t *testing.T) {
 	assert.Equal(t, []string{"m1", "later", "later"}, f.log())
 }
 
+func TestRestoreAfterRetentionHasTheOpenRun(t *testing.T) {
+	l := newLab(t)
+	l.write("master/master.d/keep.conf", "keep_jobs_seconds: 1\n")
+	l.rules("- {name: go, tag: go, orchestrate: ask}\n")
+	l.write("states/ask.sls", stepOf("ask", "natron.approval", "name: Go?")+logs("after"))
+	f := l.startFleet()
+	open := f.awaitStatus(f.outcomeOf("go").Runs[0], waiting).ID
+	done := f.ends(succeeded, logs("done")).ID
+	f.master.await("the ended run is gone", func() bool { return f.natron("runs", "show", done).code != 0 })
+	f.ok("backup", "saved")
+
+	f.loseMaster()
+	f.ok("restore", "saved")
+	f.write("master/master.d/keep.conf", "keep_jobs_seconds: 0\n")
+	f.restartMaster()
+	f.ok("runs", "approve", open)
+	f.awaitStatus(open, succeeded)
+	assert.Len(t, f.runs(), 1)
+}
+
 func TestBackupOfABusyMasterHasEveryAcceptedEvent(t *testing.T) {
 	f := newLab(t).startFleet()
 	var accepted atomic.Int64

@@ -3,7 +3,6 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -34,11 +33,13 @@ const (
 // ruleFor says to which rule the event with a number goes.
 func ruleFor(n int) string { return [...]string{"deploy", "limited", "burst"}[n%3] }
 
-// effectsOf returns the marks that a rule's steps leave for each event, in their order.
-func effectsOf(rule string) []string {
-	switch rule {
+// effectsOf returns the marks that a runbook's steps leave for each event, in their order.
+func effectsOf(runbook string) []string {
+	switch runbook {
 	case "deploy":
 		return []string{"build", "ship@m1", "ship@m2", "ship@m3", "check@m2", "repeatable", "done@m1"}
+	case "inner":
+		return []string{"check@m2", "repeatable"}
 	case "limited":
 		return []string{"enter@m1", "work", "leave@m3"}
 	}
@@ -142,43 +143,57 @@ func (f *fleet) awaitRest() {
 	f.settle()
 }
 
-// casualties are the failures that a crash may cause.
+// casualties are the failures that crashes may cause: a step on the master is
+// interrupted, and work that was under way for three in a row is set aside.
 type casualties struct {
-	runs int
-	// interrupted has the steps on the master that failed, as NUMBER:STEP.
-	interrupted map[string]bool
-	// setAside has the numbers of the events with a run that never began.
-	setAside      map[int]bool
-	stepsSetAside int
+	runs, interrupted, stepsSetAside, runsSetAside int
+	// excused has the steps that need not have had their effect, as NUMBER:STEP.
+	excused map[string]bool
+}
+
+func (c *casualties) excuse(numbers []int, steps ...string) {
+	for _, n := range numbers {
+		for _, step := range steps {
+			c.excused[fmt.Sprint(n, ":", step)] = true
+		}
+	}
 }
 
 // readCasualties fails the test for any other failure.
 func (f *fleet) readCasualties() casualties {
 	runs := f.runs()
-	c := casualties{runs: len(runs), interrupted: map[string]bool{}, setAside: map[int]bool{}}
-	for _, summary := range runs {
-		if summary.Status == succeeded {
-			continue
-		}
-		run := f.show(summary.ID)
-		numbers := decode[struct{ Numbers []int }](f.t, string(value.JSON(run.Request.Kwargs.Get("pillar")))).Numbers
-		for _, cause := range run.Errors {
-			assert.Contains(f.t, cause, "set aside", "run %s", run.ID)
-			for _, n := range numbers {
-				c.setAside[n] = true
-			}
-		}
-		for _, s := range run.Steps {
-			comment := run.said(s.ID, "comment")
-			if s.Result.Get("result") == value.Bool(true) || s.ID == "nest" && strings.Contains(comment, "failed, as run") {
-				continue
-			}
-			assert.Regexp(f.t, `^cmd.run: (interrupted|set aside)`, s.Fun+": "+comment, "step %s of run %s", s.ID, run.ID)
-			c.interrupted[fmt.Sprint(numbers[0], ":", s.ID)] = true
-			c.stepsSetAside += strings.Count(comment, "set aside")
+	c := casualties{runs: len(runs), excused: map[string]bool{}}
+	for _, run := range runs {
+		if run.Status != succeeded {
+			c.note(f.t, f.show(run.ID))
 		}
 	}
 	return c
+}
+
+func (c *casualties) note(t testing.TB, run shownRun) {
+	numbers := decode[struct{ Numbers []int }](t, string(value.JSON(run.Request.Kwargs.Get("pillar")))).Numbers
+	for _, cause := range run.Errors {
+		assert.Contains(t, cause, "set aside", "run %s", run.ID)
+		c.runsSetAside++
+		c.excuse(numbers, stepsIn(effectsOf(run.Name))...)
+	}
+	for _, s := range run.Steps {
+		switch comment := run.said(s.ID, "comment"); {
+		case s.Result.Get("result") == value.Bool(true), s.ID == "nest" && strings.Contains(comment, "failed, as run"):
+		case strings.HasPrefix(comment, "interrupted") && s.Fun == "cmd.run":
+			c.interrupted++
+			c.excuse(numbers, s.ID)
+		case strings.HasPrefix(comment, "set aside") && s.ID == "nest":
+			c.stepsSetAside++
+			c.excuse(numbers, stepsIn(effectsOf("inner"))...)
+		case strings.HasPrefix(comment, "set aside"):
+			c.stepsSetAside++
+			c.excuse(numbers, s.ID)
+		default:
+			t.Errorf("step %s of run %s failed: %s", s.ID, run.ID, comment)
+		}
+	}
 }
 
 // checkEffects returns how often the idempotent step was repeated.
@@ -200,7 +215,8 @@ func checkEffects(t *testing.T, log []string, acknowledged []bool, c casualties)
 			continue
 		}
 		want := slices.DeleteFunc(effectsOf(ruleFor(n)), func(word string) bool {
-			return !slices.Contains(got, word) && (c.setAside[n] || c.interrupted[fmt.Sprint(n, ":", word)])
+			step, _, _ := strings.Cut(word, "@")
+			return !slices.Contains(got, word) && c.excused[fmt.Sprint(n, ":", step)]
 		})
 		assert.ElementsMatch(t, want, got, "the effects of event %d", n)
 		assert.Equal(t, stepsIn(want), stepsIn(got), "the order of event %d", n)
@@ -216,12 +232,22 @@ func stepsIn(marks []string) (steps []string) {
 	return steps
 }
 
-// mostAtOnce returns how many runs of the limited rule were ever between their first and last steps.
+// mostAtOnce returns how many runs of the limited rule were ever between their first and last effects.
 func mostAtOnce(log []string) (most int) {
-	inside := 0
-	for _, line := range log {
-		inside += strings.Count(line, ":enter") - strings.Count(line, ":leave")
-		most = max(most, inside)
+	last, inside := map[string]int{}, map[string]bool{}
+	for i, line := range log {
+		if number, word, _ := strings.Cut(line, ":"); slices.Contains(effectsOf("limited"), word) {
+			last[number] = i
+		}
+	}
+	for i, line := range log {
+		number, _, _ := strings.Cut(line, ":")
+		if end, limited := last[number]; limited {
+			inside[number] = true
+			if most = max(most, len(inside)); i == end {
+				delete(inside, number)
+			}
+		}
 	}
 	return most
 }
@@ -244,6 +270,6 @@ func TestKillingTheMasterUnderLoad(t *testing.T) {
 	t.Logf("%d webhooks sent, %d acknowledged; %d runs, all ended; %d effects",
 		len(acknowledged), len(slices.DeleteFunc(slices.Clone(acknowledged), func(ok bool) bool { return !ok })), c.runs, len(log))
 	t.Logf("at most %d runs at once under a limit of %d", mostAtOnce(log), crashLimit)
-	t.Logf("steps on the master: %d interrupted, %d set aside, %d idempotent ones repeated", len(c.interrupted)-c.stepsSetAside, c.stepsSetAside, repeats)
-	t.Logf("events with a run that was set aside: %v", slices.Sorted(maps.Keys(c.setAside)))
+	t.Logf("steps on the master: %d interrupted, %d idempotent ones repeated", c.interrupted, repeats)
+	t.Logf("set aside, though they caused no crash: %d steps and %d runs", c.stepsSetAside, c.runsSetAside)
 }
