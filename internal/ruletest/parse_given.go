@@ -1,8 +1,6 @@
 package ruletest
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -100,11 +98,7 @@ func (w webhook) events(path string) ([]reactor.Event, error) {
 	} else if w.post != nil {
 		body = string(value.JSON(w.post))
 	}
-	events, err := ingest.Webhook(request, nil, nil, strings.TrimPrefix(strings.TrimPrefix(path, "/hook/"), "/"), body)
-	if err != nil || len(events) != 1 {
-		return reactor.Event{}, cmp.Or(err, errors.New("a batch must be written as one webhook for each event"))
-	}
-	return events[0], nil
+	return ingest.Webhook(request, nil, strings.TrimPrefix(strings.TrimPrefix(path, "/hook/"), "/"), body)
 }
 
 func (c *Case) readResults(results node) {

@@ -86,7 +86,7 @@ func TestFailuresSayWhereAndWhy(t *testing.T) {
 		run("local") + passes + "calls: {cmd.run: x}":                                       "t:3: calls has cmd.run, which no template called",
 		run("local") + passes + "calls: {cmd.rnu: x}":                                       `closest is "cmd.run"`,
 		run("calls") + "expect: {runs: [{rule: run}]}":                                      "calls: {cmd.run: VALUE}",
-		run("typo") + "expect: {runs: [{status: succeeded}]}":                               `unknown argument "cwdd"; closest is "cwd"`,
+		run("typo") + "expect: {runs: [{status: succeeded}]}":                               `unknown argument "enabel"; closest is "enable"`,
 		"given: [{event: broken}]\nexpect: {runs: []}":                                      `rule broken had the outcome "error"`,
 		run("fleet") + passes + "minions: [web1]\nresults: {ping: {minions: {web9: lost}}}": `never ran on the minion "web9"`,
 	} {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/saltyaml"
 	"github.com/natron/natron/internal/sim"
 	"github.com/natron/natron/orchestrate"
@@ -22,8 +23,8 @@ type Written struct {
 	Text string
 	// Masked reports that secrets were left out of it.
 	Masked bool
-	// Failures are what it gives under the site's files.
-	Failures []Failure
+	// Fails says why it does not pass under the site's files, if it does not.
+	Fails string
 }
 
 // FromEvent writes a test that expects what happened to a traced event. Where controls had
@@ -32,17 +33,21 @@ func FromEvent(ctx context.Context, site sim.Site, past *sim.Trace, event *sim.E
 	earlier, later := kin(past, event)
 	for n := range min(len(earlier), maxEarlier) + 1 {
 		written := write(event, slices.Concat(earlier[len(earlier)-n:], later))
-		cases, faults := Parse("the test", written.Text)
-		if written.Failures = faults; len(faults) == 0 {
-			if written.Failures, err = cases[0].Run(ctx, site); err != nil {
+		cases, failures := Parse("the test", written.Text)
+		if len(failures) == 0 {
+			if failures, err = cases[0].Run(ctx, site); err != nil {
 				return Written{}, err
 			}
 		}
-		if len(written.Failures) == 0 {
+		if len(failures) == 0 {
 			return written, nil
 		}
 		if n == 0 {
+			// A rule that compares a secret has it in its own text.
+			var secrets guard.Secrets
+			secrets.Add(event.Data)
 			alone = written
+			alone.Fails = secrets.Mark(value.Str(Result{Failures: failures}.Report())).String()
 		}
 	}
 	return alone, nil

@@ -92,7 +92,7 @@ func New(ctx context.Context, site Site, world World) (*Sim, error) {
 		site: site, world: world, now: world.Start, pillars: map[string]value.Map{},
 	}
 	settings := site.Settings.Common
-	settings.ExtPillar = nil
+	settings.ExtPillar, settings.GPGKeyDir = nil, "" // either would run commands
 	facts, err := grains.Open(&settings, "")
 	if err != nil {
 		return nil, err
