@@ -45,9 +45,10 @@ type Match struct {
 	Outcome Outcome `pack:"outcome"`
 	// Detail explains any outcome but Ran.
 	Detail string `pack:"detail"`
-	// A match that ran has Files to render or runbooks to Orchestrate.
+	// A match that ran has Files to render, runbooks to Orchestrate or a Runner to call.
 	Files       []string  `pack:"files"`
 	Orchestrate []string  `pack:"orchestrate"`
+	Runner      *Call     `pack:"runner"`
 	Pillar      value.Map `pack:"pillar"`
 	Trusted     bool      `pack:"trusted"`
 	// Extra is what the rule adds to the event's value: the item, under each.
@@ -131,7 +132,7 @@ type matching struct {
 }
 
 func (c *compiled) decide(in *matching) []Match {
-	m := Match{Rule: c.Label(), Outcome: Ran, Trusted: c.TrustEventText, Controls: c.Controls, Orchestrate: c.Orchestrate}
+	m := Match{Rule: c.Label(), Outcome: Ran, Trusted: c.TrustEventText, Controls: c.Controls, Orchestrate: c.Orchestrate, Runner: c.Runner}
 	if age := in.now.Sub(in.Time); c.MaxAge > 0 && age > c.MaxAge {
 		return []Match{m.became(TooOld, "it was %s old, and max_age is %s", age.Round(time.Millisecond), c.MaxAge)}
 	}
@@ -242,7 +243,7 @@ func spellKey(key value.Value) string {
 
 // withFiles finds a match's reaction files.
 func (c *compiled) withFiles(m Match, in *matching) (matches []Match) {
-	if m.Outcome != Ran || len(c.Orchestrate) > 0 {
+	if m.Outcome != Ran || len(c.Orchestrate) > 0 || c.Runner != nil {
 		return []Match{m}
 	}
 	reached := in.reached

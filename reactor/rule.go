@@ -14,7 +14,7 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// Rule says which events start what. It has either Orchestrate or React.
+// Rule says which events start what. It has one of Orchestrate, React and Runner.
 type Rule struct {
 	// Name identifies the rule in history. A rule without one is in Salt's form:
 	// it goes by its tag, and a file that several such rules reach reacts once.
@@ -27,6 +27,8 @@ type Rule struct {
 	Orchestrate []string
 	// React names Salt reaction files: salt:// URLs, paths, or globs of either.
 	React []string
+	// Runner is a runner function to call.
+	Runner *Call
 	// Pillar is given to the run, or shown to the reaction files. Its strings
 	// may hold $[[ expr ]].
 	Pillar value.Map
@@ -43,8 +45,18 @@ type Rule struct {
 
 	// Cron starts the rule by the clock, in the Timezone, which defaults to the machine's.
 	Cron, Timezone string
+	// Next, if set, gives the ticks as [Schedule.Next] does. Cron then only describes
+	// them, and must change whenever they do.
+	Next func(after time.Time) time.Time
 	// Params are checked, and given to the run as pillar.
 	Params []Param
+}
+
+// Call is a function with its arguments.
+type Call struct {
+	Fun    string     `pack:"fun"`
+	Args   value.List `pack:"args"`
+	Kwargs value.Map  `pack:"kwargs"`
 }
 
 // RuleError is a fault in one rule.

@@ -56,7 +56,9 @@ func (r Rule) check(fault func(key string, err error)) {
 	switch {
 	case len(r.Orchestrate) > 0 && len(r.React) > 0:
 		fault("react", errors.New("a rule has either orchestrate or react, not both"))
-	case len(r.Orchestrate) == 0 && len(r.React) == 0 && r.Name != "":
+	case r.Runner != nil && len(r.Orchestrate)+len(r.React) > 0:
+		fault("", errors.New("a rule that calls a runner has neither orchestrate nor react"))
+	case len(r.Orchestrate) == 0 && len(r.React) == 0 && r.Runner == nil && r.Name != "":
 		fault("", fmt.Errorf("rule %q starts nothing: give it orchestrate or react", r.Name))
 	}
 	if slices.Contains(r.Tags, "") {

@@ -23,11 +23,19 @@ type Schedule struct {
 	byWall bool
 }
 
+type ticksFunc func(time.Time) time.Time
+
+func (f ticksFunc) Next(after time.Time) time.Time { return f(after) }
+
 // Cron elsewhere takes 7 for Sunday too, alone or to end a range.
 var sundayAsSeven = regexp.MustCompile(`(^|,)(?:(\d)-)?7(,|$)`)
 
 func newSchedule(rule Rule, fault func(key string, err error)) *Schedule {
 	s := &Schedule{Rule: rule.Name, Spec: strings.TrimSpace(rule.Cron + " " + rule.Timezone), zone: time.Local}
+	if rule.Next != nil {
+		s.ticks = ticksFunc(rule.Next)
+		return s
+	}
 	var err error
 	if rule.Timezone != "" {
 		if s.zone, err = time.LoadLocation(rule.Timezone); err != nil {

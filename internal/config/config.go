@@ -31,6 +31,7 @@ type Common struct {
 	Failhard   bool      `setting:"failhard" help:"Stop a run at its first failed step."`
 	Grains     value.Map `setting:"grains" help:"Grains of your own. They win over detected ones, and over DIR/grains."`
 	Nodegroups value.Map `setting:"nodegroups" help:"Named targets: each is a compound expression, or a list of ids."`
+	Schedule   value.Map `setting:"schedule" help:"Jobs to run by the clock: runners on a master, and module functions on a minion. See beacons.md."`
 	Rendering
 	Pillar
 
@@ -48,6 +49,7 @@ type Common struct {
 	Ignored []Ignored
 
 	role string
+	read []Located // the files
 }
 
 // Roots lists the environments of a tree, in the order given.

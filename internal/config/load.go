@@ -151,7 +151,7 @@ func (l *loader) finish() error {
 		}
 	}
 	l.checkRendering()
-	c.Opts = l.opts()
+	c.Opts, c.read = l.opts(), l.files
 	for _, file := range l.files {
 		c.Files = append(c.Files, file.File)
 	}

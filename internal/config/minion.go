@@ -26,6 +26,8 @@ type Minion struct {
 	MineFunctions value.Map `setting:"mine_functions" help:"The functions whose results go into the mine. They win over those in pillar."`
 	MineInterval  int       `setting:"mine_interval,positive" default:"60" help:"The minutes between updates of the mine."`
 
+	Beacons value.Map `setting:"beacons" help:"What to watch on this machine, and send events about. They win over those in pillar. See beacons.md."`
+
 	// GrainsFile is where grains.setval and its kin store grains.
 	GrainsFile string
 }

@@ -134,6 +134,9 @@ func (d *decision) react(r Reaction) {
 		d.conclude(r, reactor.Failed, "%v", err)
 	case len(m.Files) > 0:
 		d.takeUp(work{reaction: r})
+	case m.Runner != nil:
+		request := orchestrate.Request{Kind: orchestrate.Runner, Fun: m.Runner.Fun, Args: m.Runner.Args, Kwargs: m.Runner.Kwargs}
+		Rendered{Reaction: r, Requests: []orchestrate.Request{request}}.decide(d)
 	default:
 		Rendered{Reaction: r, Requests: []orchestrate.Request{saltfmt.Orchestration(m.Orchestrate, m.Pillar)}}.decide(d)
 	}

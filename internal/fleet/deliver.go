@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"slices"
 	"time"
 
@@ -87,6 +88,9 @@ func check(id string, sent wire.Item) (core.Item, error) {
 	item := core.Item{Number: sent.Number, JID: sent.JID}
 	if e := sent.Event; e != nil {
 		item.Event = &core.Emission{Tag: e.Tag, Data: saltfmt.MinionEvent(id, e.Tag, foreign(e.Data))}
+		if e.Beacon && strings.HasPrefix(e.Tag, "salt/beacon/") {
+			item.Event.Data = foreign(e.Data).(value.Map).With("id", value.Str(id))
+		}
 		return item, errors.Join(reactor.CheckTag(e.Tag), wire.CheckTag(id, e.Tag))
 	}
 	r := sent.Return
@@ -100,7 +104,20 @@ func check(id string, sent wire.Item) (core.Item, error) {
 	case r.Retcode != 0:
 		item.Answer.Status, item.Stopped = orchestrate.MinionFailed, r.Stopped
 	}
+	if r.Scheduled != nil && item.Answer.Returned() {
+		return scheduledReturn(item, r.Scheduled), nil
+	}
 	return item, nil
+}
+
+// scheduledReturn makes a mere event of a return that no run awaits.
+func scheduledReturn(item core.Item, s *wire.Scheduled) core.Item {
+	tag, data := saltfmt.JobReturned(item.JID, &orchestrate.Job{Fun: item.Fun, Args: s.Args, Kwargs: s.Kwargs}, *item.Answer, false)
+	said := value.NewMap(value.F("fun", data.Get("fun")), value.F("fun_args", data.Get("fun_args")), value.F("schedule", value.Str(s.Name)))
+	if s.Metadata.Len() > 0 {
+		said = said.With("metadata", s.Metadata)
+	}
+	return core.Item{Number: item.Number, Event: &core.Emission{Tag: tag, Data: data.Merge(foreign(said).(value.Map))}}
 }
 
 // foreign marks what came from a minion as outside text. Of its own marks only Secret stays.

@@ -10,12 +10,12 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// Rules compiles the reactor setting. Its error joins a [*config.Fault] for each
+// Rules compiles the reactor and schedule settings. Its error joins a [*config.Fault] for each
 // fault in any rule.
 func Rules(settings *config.Master) (*reactor.Rules, error) {
 	var rules []reactor.Rule
 	var places []config.Located
-	var faults []error
+	jobs, faults := readSchedule(settings)
 	for _, entry := range settings.Reactor {
 		rule, err := reactor.ParseRule(entry.Value)
 		if err != nil {
@@ -29,6 +29,9 @@ func Rules(settings *config.Master) (*reactor.Rules, error) {
 			}
 		}
 		rules, places = append(rules, rule), append(places, entry)
+	}
+	for _, job := range jobs {
+		rules, places = append(rules, job.rule), append(places, job.place)
 	}
 	compiled, err := reactor.Compile(rules...)
 	return compiled, errors.Join(append(faults, locate(err, places)...)...)

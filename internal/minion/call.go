@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -66,15 +65,11 @@ func (c Caller) Call(ctx context.Context, fun string, args value.List, kwargs va
 	}
 
 	// The id is only for show, as in fire_event's tag: the master knows of no such job.
-	result, err := h.perform(ctx, wire.Job{JID: jobID(time.Now()), Fun: fun, Args: args, Kwargs: kwargs}, out.send)
+	result, err := h.perform(ctx, wire.Job{JID: agent.JobID(time.Now()), Fun: fun, Args: args, Kwargs: kwargs}, out.send)
 	if result.Await != nil {
 		return orchestrate.Result{}, fmt.Errorf("%s has to wait, which only a step of a run can", fun)
 	}
 	return result, err
-}
-
-func jobID(t time.Time) string {
-	return strings.Replace(t.UTC().Format("20060102150405.000000"), ".", "", 1)
 }
 
 // sender sends the events of one call.

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/beacons"
 	"github.com/natron/natron/internal/builtin"
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/config"
@@ -23,6 +23,7 @@ import (
 	"github.com/natron/natron/internal/modules/mine"
 	"github.com/natron/natron/internal/modules/saltutil"
 	"github.com/natron/natron/internal/proc"
+	"github.com/natron/natron/internal/schedule"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/renderers"
@@ -43,6 +44,7 @@ type host struct {
 	turn     chan struct{} // holds a token while a state run is under way
 
 	treeRenderer keptRenderer
+	stateRuns    stateRuns
 }
 
 func newHost(s *config.Minion, l *link.Link, logger *slog.Logger) (*host, error) {
@@ -62,13 +64,16 @@ func (h *host) equip(processes *proc.Runner, jobs saltutil.Jobs) {
 		builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: h.logger, Grains: h.grains, Pillar: h.pillar.other}),
 		saltutil.Functions(saltutil.Deps{Jobs: jobs, RefreshPillar: h.pillar.refresh, RefreshGrains: h.grains.Refresh, CacheDir: s.CacheDir(), Logger: h.logger}),
 		mine.Functions(h.link.Client(), h.logger),
-		keyFunctions(h.link),
+		keyFunctions(h.link), beacons.Functions(&s.Common), schedule.Functions(&s.Common),
 	)...)
 }
 
 // perform does a job.
 func (h *host) perform(ctx context.Context, job wire.Job, emit agent.Emit) (orchestrate.Result, error) {
 	isState := strings.HasPrefix(job.Fun, "state.")
+	if isState {
+		defer h.stateRuns.begin()()
+	}
 	if isState && h.takesTurn(job) {
 		leave, err := h.awaitTurn(ctx)
 		if err != nil {
@@ -101,6 +106,15 @@ func (h *host) perform(ctx context.Context, job wire.Job, emit agent.Emit) (orch
 	return call.Invoke(ctx, orchestrate.Module, job.Fun, job.Args, job.Kwargs)
 }
 
+// ask returns the value of a function. A failure with a value, such as False, is an answer.
+func (h *host) ask(ctx context.Context, fun string, args ...value.Value) (value.Value, error) {
+	result, err := h.perform(ctx, wire.Job{Fun: fun, Args: value.NewList(args...)}, nil)
+	if err == nil && result.Verdict == orchestrate.Failed && result.Value == nil {
+		err = fmt.Errorf("%s: %s", fun, result.Comment)
+	}
+	return result.Value, err
+}
+
 func (h *host) takesTurn(job wire.Job) bool {
 	f, ok := h.Functions.Lookup(orchestrate.Module, job.Fun)
 	concurrent, _ := coerce.Bool(argument(f, "concurrent", job.Args, job.Kwargs)) // the function refuses a bad one
@@ -129,7 +143,7 @@ func (h *host) lockStates(ctx context.Context) (unlock func() error, err error) 
 	if err := os.MkdirAll(h.settings.DataDir(), 0o700); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(h.settings.DataDir(), "state.lock")
+	path := h.stateLock()
 	if unlock, err = lockfile.Lock(path); errors.Is(err, lockfile.ErrHeld) {
 		h.logger.Warn("waiting for a state run in another natron on this host; concurrent=True does not wait")
 		return lockfile.Wait(ctx, path)

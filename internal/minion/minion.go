@@ -19,6 +19,7 @@ import (
 	"github.com/natron/natron/internal/lockfile"
 	"github.com/natron/natron/internal/minion/agent"
 	"github.com/natron/natron/internal/minion/link"
+	"github.com/natron/natron/internal/minion/spool"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/wire"
 )
@@ -56,6 +57,9 @@ func New(settings *config.Minion, logger *slog.Logger) (*Minion, error) {
 	}
 	m.agent = agent.New(agent.Config{ID: settings.ID, Link: l, Grains: m.host.grains, Perform: m.host.perform, Logger: logger})
 	m.host.equip(m.processes, m.agent)
+	if err := m.checkDuties(); err != nil {
+		return nil, err
+	}
 	return m, nil
 }
 
@@ -94,7 +98,7 @@ func (m *Minion) Run(ctx context.Context) (err error) {
 	tended := make(chan struct{})
 	go func() {
 		defer close(tended)
-		m.tend(ctx)
+		m.tend(ctx, s)
 	}()
 	overdue, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -102,15 +106,16 @@ func (m *Minion) Run(ctx context.Context) (err error) {
 	m.agent.Run(ctx, s)
 	select {
 	case <-tended:
-	case <-overdue.Done(): // a function of the mine is stuck
+	case <-overdue.Done(): // a beacon, or a function of the mine, is stuck
 	}
 	return s.Close()
 }
 
 // tend does what the minion does unasked, until ctx ends.
-func (m *Minion) tend(ctx context.Context) {
+func (m *Minion) tend(ctx context.Context, s *spool.Spool) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
+	wg.Go(func() { m.keepDuties(ctx, s) })
 	select {
 	case <-m.agent.Greeted():
 	case <-ctx.Done():

@@ -27,7 +27,7 @@ func needOf(functions *orchestrate.Registry, fun string, args value.List, kwargs
 	switch f.Name {
 	case "pillar.items", "pillar.ls", "pillar.obfuscate":
 		return freshPillar
-	case "mine.update", "mine.valid", "slsutil.renderer",
+	case "beacons.list", "schedule.list", "mine.update", "mine.valid", "slsutil.renderer",
 		"match.pillar", "match.pillar_pcre", "match.compound", "match.filter_by", "match.search_by":
 		return knownPillar
 	case "mine.send":

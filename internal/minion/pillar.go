@@ -20,6 +20,8 @@ type pillar struct {
 	grains   *grains.Store
 	// first holds a token while a job fetches what others, too, will be content with.
 	first chan struct{}
+	// fetched receives after the pillar has been fetched, once for any number of times.
+	fetched chan struct{}
 
 	mu      sync.Mutex
 	fetches int // how many have begun
@@ -33,7 +35,7 @@ type fetched struct {
 }
 
 func newPillar(s *config.Minion, client *wire.Client, facts *grains.Store) *pillar {
-	return &pillar{settings: s, client: client, grains: facts, first: make(chan struct{}, 1)}
+	return &pillar{settings: s, client: client, grains: facts, first: make(chan struct{}, 1), fetched: make(chan struct{}, 1)}
 }
 
 func (p *pillar) forNeed(ctx context.Context, n need) (value.Map, error) {
@@ -43,9 +45,14 @@ func (p *pillar) forNeed(ctx context.Context, n need) (value.Map, error) {
 	case knownPillar:
 		return p.known(ctx)
 	}
+	return p.last(), nil
+}
+
+// last returns the pillar in memory, if there is one.
+func (p *pillar) last() value.Map {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.latest.data, nil
+	return p.latest.data
 }
 
 // known returns the pillar in memory, unless there is none for the present grains.
@@ -94,6 +101,10 @@ func (p *pillar) fetch(ctx context.Context, sources bool) (value.Map, error) {
 	// A slow fetch must not undo a refresh that began after it.
 	if f.number > p.latest.number {
 		p.latest = f
+	}
+	select {
+	case p.fetched <- struct{}{}:
+	default:
 	}
 	return f.data, nil
 }

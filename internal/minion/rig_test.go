@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -75,7 +76,7 @@ func newRig(t testing.TB, settings string) *rig {
 	}
 	r.setPillar(value.Map{}, nil)
 	r.Master = wiretest.Start(t, r.serve)
-	r.write("minion", fmt.Sprintf("id: web1\nroot_dir: .\nmaster: %s\n%s", r.Addr, settings))
+	r.write("minion", fmt.Sprintf("id: web1\nroot_dir: .\nmaster: %s\n%s", r.Addr, strings.ReplaceAll(settings, "DIR", r.dir)))
 	return r
 }
 

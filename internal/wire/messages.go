@@ -118,12 +118,24 @@ type Return struct {
 	Lost string `pack:"lost"`
 	// Stopped reports that the minion, as it stopped, cut the job short.
 	Stopped bool `pack:"stopped"`
+	// Scheduled is set for a job that the minion started by itself.
+	Scheduled *Scheduled `pack:"scheduled"`
+}
+
+// Scheduled is what the master cannot know of a job that it did not send.
+type Scheduled struct {
+	Name     string     `pack:"name"`
+	Args     value.List `pack:"args"`
+	Kwargs   value.Map  `pack:"kwargs"`
+	Metadata value.Map  `pack:"metadata"`
 }
 
 // Event is an event from a minion. The master puts Data under "data", beside the minion's id.
 type Event struct {
 	Tag  string    `pack:"tag"`
 	Data value.Map `pack:"data"`
+	// Beacon has the fields of Data themselves stand beside the id.
+	Beacon bool `pack:"beacon"`
 }
 
 // PillarRequest asks for the caller's pillar.

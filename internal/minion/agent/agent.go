@@ -54,6 +54,7 @@ type Agent struct {
 	grace time.Duration
 	spool *spool.Spool
 
+	begun       chan struct{} // closed once there is a spool
 	greeted     chan struct{}
 	greetedOnce sync.Once
 	connected   atomic.Bool
@@ -63,6 +64,7 @@ type Agent struct {
 	mu       sync.Mutex
 	running  map[string]*task
 	stopping bool
+	lastOwn  int64 // the time in the id of the last job that Do began, in microseconds
 	tasks    sync.WaitGroup
 }
 
@@ -70,7 +72,7 @@ type Agent struct {
 func New(c Config) *Agent {
 	return &Agent{
 		Config: c, boot: rand.Text(), grace: Grace,
-		greeted: make(chan struct{}), progress: make(chan struct{}, 1), running: map[string]*task{},
+		begun: make(chan struct{}), greeted: make(chan struct{}), progress: make(chan struct{}, 1), running: map[string]*task{},
 	}
 }
 
@@ -85,6 +87,7 @@ func (a *Agent) Run(ctx context.Context, s *spool.Spool) {
 		const why = "the minion restarted while the job was running"
 		a.queue(job.JID, wire.Return{Fun: job.Fun, Value: value.Str(why), Retcode: 1, Lost: why})
 	}
+	close(a.begun)
 	linkCtx, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	var linked sync.WaitGroup
 	linked.Go(func() { a.Link.Run(linkCtx, a.serve) })

@@ -24,15 +24,20 @@ type task struct {
 	job    wire.Job // guarded by the agent's mu, as it may yet have to be fetched
 	cancel context.CancelCauseFunc
 	ended  sync.Once
+	// returned is made when the job starts, and closed at its end.
+	returned chan struct{}
+
+	scheduled  *wire.Scheduled
+	unreported bool // its return is not wanted, so the spool knows nothing of it
 }
 
 // take acts on an order without waiting for anything, and reports whether it has.
 func (a *Agent) take(order wire.Order) bool {
 	switch {
 	case order.Job != nil:
-		return a.start(*order.Job, false)
+		return a.start(&task{job: *order.Job}, false)
 	case order.Fetch != "":
-		return a.start(wire.Job{JID: order.Fetch}, true)
+		return a.start(&task{job: wire.Job{JID: order.Fetch}}, true)
 	case order.Kill != "":
 		a.Kill(order.Kill)
 	}
@@ -43,20 +48,21 @@ func (a *Agent) take(order wire.Order) bool {
 
 // start starts a job, unless it is known. One that is not taken must not be
 // acknowledged: the master would not send it again, and would call it lost.
-func (a *Agent) start(job wire.Job, fetch bool) (taken bool) {
+func (a *Agent) start(t *task, fetch bool) (taken bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	job := t.job
 	if a.stopping || job.JID == "" {
 		return false
 	}
-	if isNew, err := a.spool.Claim(job.JID); !isNew {
+	if isNew, err := a.claim(t); !isNew {
 		if err != nil {
 			a.Logger.Error("a job is not taken", "jid", job.JID, "error", err)
 		}
 		return err == nil
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
-	t := &task{job: job, cancel: cancel}
+	t.cancel, t.returned = cancel, make(chan struct{})
 	a.running[job.JID] = t
 	a.tasks.Add(1)
 	go func() {
@@ -67,6 +73,13 @@ func (a *Agent) start(job wire.Job, fetch bool) (taken bool) {
 		a.finish(t, a.run(ctx, t, job, fetch))
 	}()
 	return true
+}
+
+func (a *Agent) claim(t *task) (isNew bool, err error) {
+	if t.unreported {
+		return true, nil
+	}
+	return a.spool.Claim(t.job.JID)
 }
 
 func (a *Agent) run(ctx context.Context, t *task, job wire.Job, fetch bool) wire.Return {
@@ -81,7 +94,11 @@ func (a *Agent) run(ctx context.Context, t *task, job wire.Job, fetch bool) wire
 		t.job = job
 		a.mu.Unlock()
 	}
-	if err := cmp.Or(a.spool.Begin(jid, job.Fun), context.Cause(ctx)); err != nil {
+	var err error
+	if !t.unreported {
+		err = a.spool.Begin(jid, job.Fun)
+	}
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		return failure(fmt.Errorf("the job did not start: %w", err))
 	}
 	result, err := a.Perform(ctx, job, func(_ context.Context, tag string, data value.Map) error {
@@ -113,12 +130,16 @@ func (a *Agent) giveUp(ctx context.Context, t *task, done <-chan struct{}) {
 func (a *Agent) finish(t *task, r wire.Return) {
 	t.ended.Do(func() {
 		defer a.tasks.Done()
+		defer close(t.returned)
 		a.mu.Lock()
 		job := t.job
 		delete(a.running, job.JID)
 		a.mu.Unlock()
-		r.Fun = job.Fun
-		a.queue(job.JID, r)
+		if r.Fun, r.Scheduled = job.Fun, t.scheduled; !t.unreported {
+			a.queue(job.JID, r)
+		} else if r.Retcode != 0 {
+			a.Logger.Warn("a scheduled job has failed", "fun", job.Fun, "return", fmt.Sprintf("%.1000s", value.JSON(r.Value)))
+		}
 	})
 }
 

@@ -61,6 +61,9 @@ func (a *Agent) queue(jid string, r wire.Return) {
 func withoutValue(r wire.Return, why error) wire.Return {
 	stand := failure(fmt.Errorf("the job ended with retcode %d, but its return was dropped: %.1000w", r.Retcode, why))
 	stand.Fun, stand.Retcode = fmt.Sprintf("%.200s", r.Fun), cmp.Or(r.Retcode, 1)
+	if r.Scheduled != nil {
+		stand.Scheduled = &wire.Scheduled{Name: r.Scheduled.Name}
+	}
 	return stand
 }
 

@@ -1,0 +1,133 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/natron/natron/internal/coerce"
+	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/value"
+)
+
+// Entry is one named part of a setting that pillar can add to, such as one beacon.
+type Entry struct {
+	Setting, Name string
+	// Located has no File for an entry from pillar.
+	Located
+}
+
+// Merged returns such a setting. Of two entries with one name, pillar's loses.
+func (c *Common) Merged(setting string, pillar value.Map) (value.Map, error) {
+	own, _ := c.Opts.Get(setting).(value.Map)
+	added, ok := pillar.Get(setting).(value.Map)
+	if !ok && value.Truth(pillar.Get(setting)) {
+		return own, fmt.Errorf("pillar %s: got %s, want a map of names", setting, value.TypeName(pillar.Get(setting)))
+	}
+	return added.Merge(own), nil
+}
+
+// Entries lists the parts of [Common.Merged], or none if it has `enabled: False`.
+// Those of the settings come despite an error.
+func (c *Common) Entries(setting string, pillar value.Map) ([]Entry, error) {
+	all, err := c.Merged(setting, pillar)
+	var entries []Entry
+	for name, v := range all.All() {
+		e := c.entry(setting, name, v)
+		if e.Name != "enabled" {
+			entries = append(entries, e)
+		} else if on, fault := coerce.Bool(v); fault != nil || !on {
+			return nil, errors.Join(err, e.Fault(fault))
+		}
+	}
+	return entries, err
+}
+
+func (c *Common) entry(setting string, name, v value.Value) Entry {
+	e := Entry{setting, fmt.Sprint(name), Located{Value: v}}
+	for _, file := range c.read {
+		settings, _ := file.Value.(value.Map)
+		given, _ := settings.Get(setting).(value.Map)
+		if _, ok := given.Lookup(name); ok {
+			e.Located = file.at(value.Str(setting), given).at(name, v)
+		}
+	}
+	return e
+}
+
+// Fault gives an error the entry's file and line, or its key in pillar. It keeps nil.
+func (e Entry) Fault(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case e.File == "":
+		return fmt.Errorf("pillar %s:%s: %w", e.Setting, e.Name, err)
+	}
+	at := e.Located
+	for inner, ok := errors.AsType[*keyError](err); ok; inner, ok = errors.AsType[*keyError](inner.err) {
+		at = at.find(inner.key)
+	}
+	return at.Faultf("%s: %s: %w", e.Setting, e.Name, err)
+}
+
+// find returns the place of a key in a map or a list of maps, or else l.
+func (l Located) find(key string) Located {
+	if m, _ := l.Value.(value.Map); m.Has(key) {
+		return l.at(value.Str(key), m.Get(key))
+	}
+	list, _ := l.Value.(value.List)
+	for i, item := range list.All() {
+		if m, _ := item.(value.Map); m.Has(key) {
+			return l.at(value.Int(i), item).find(key)
+		}
+	}
+	return l
+}
+
+type keyError struct {
+	key string
+	err error
+}
+
+func (e *keyError) Error() string { return e.key + ": " + e.err.Error() }
+func (e *keyError) Unwrap() error { return e.err }
+
+// EachKey reads a map, or null, up to the first error. [Entry.Fault] finds that key's line.
+func EachKey(v value.Value, read func(key string, v value.Value) error) error {
+	if v == nil {
+		return nil
+	}
+	m, err := coerce.As[value.Map](v)
+	for key, item := range m.All() {
+		if err := read(fmt.Sprint(key), item); err != nil {
+			return &keyError{fmt.Sprint(key), err}
+		}
+	}
+	return err
+}
+
+// Keys says where each key of a map goes: to a pointer that coerce can fill, or to a
+// func(value.Value) error.
+type Keys map[string]any
+
+// Read stores a map's values. Null counts as not given, and another key is an error.
+func (k Keys) Read(v value.Value) error {
+	return EachKey(v, func(key string, v value.Value) error {
+		target, known := k[key]
+		if !known {
+			names := slices.Sorted(maps.Keys(k))
+			return errors.New("unknown key" + cmp.Or(suggest.Hint(key, names), "; the keys are "+strings.Join(names, ", ")))
+		}
+		if v == nil {
+			return nil
+		}
+		if read, ok := target.(func(value.Value) error); ok {
+			return read(v)
+		}
+		return coerce.Into(reflect.ValueOf(target).Elem(), v)
+	})
+}
