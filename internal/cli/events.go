@@ -36,7 +36,11 @@ Given an event's id, show that event and what each rule made of it.`,
 	cmd.Flags().StringVar(&filter.Rule, "rule", "", "only events whose tag the rule with this `NAME` matched")
 	follow := cmd.Flags().BoolP("follow", "f", false, "after listing past events, follow new ones")
 	cmd.MarkFlagsMutuallyExclusive("until", "follow")
+	asTest := cmd.Flags().String("as-test", "", "print a test for natron test that expects what happened to the event of this `ID`")
 	cmd.RunE = a.asClient(func(ctx context.Context, s *session, args []string) error {
+		if *asTest != "" {
+			return s.printAsTest(ctx, *asTest)
+		}
 		if len(args) > 0 {
 			filter.Tag = args[0]
 		}
