@@ -28,6 +28,8 @@ type Event struct {
 	// [FromClock] or [FromHand].
 	Source string `pack:"source"`
 	Cause  Cause  `pack:"cause"`
+	// Delivery, if set, is the same for each time that a sender delivers this event.
+	Delivery string `pack:"delivery"`
 }
 
 // An event from one of these sources starts the one rule that its tag names. No

@@ -17,6 +17,7 @@ import (
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"github.com/natron/natron/internal/boltguard"
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/pack"
@@ -90,7 +91,7 @@ func Open(log *journal.Log, path string, logger *slog.Logger) (*History, error) 
 }
 
 func (h *History) open() error {
-	err := guarded(h.path, func() (err error) {
+	err := boltguard.Use(h.path, func() (err error) {
 		h.db, err = bbolt.Open(h.path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
 		return err
 	})

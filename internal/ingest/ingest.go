@@ -99,3 +99,12 @@ func deeperThan(v value.Value, depth int) bool {
 	}
 	return false
 }
+
+// Message returns the data of an event for a message, shaped as a webhook's is.
+func Message(headers value.Map, body string) value.Map {
+	post, err := parseJSON(body)
+	if err != nil {
+		post = value.Map{}
+	}
+	return value.NewMap(value.F("post", post), value.F("headers", guarding(headers)), value.F("body", value.Str(body)))
+}

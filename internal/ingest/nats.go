@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/natron/natron/internal/access"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
 
@@ -24,12 +27,55 @@ const (
 // Subscription takes events from a NATS subject.
 type Subscription struct {
 	sub    *nats.Subscription
+	read   func(*nats.Msg) (reactor.Event, error)
 	sink   Sink
 	logger *slog.Logger
 }
 
 // Subscribe starts to collect the messages of a subject, for [Subscription.Run].
 func Subscribe(nc *nats.Conn, subject string, sink Sink, logger *slog.Logger) (*Subscription, error) {
+	return subscribe(nc, subject, sink, logger, func(msg *nats.Msg) (reactor.Event, error) { return Envelope(string(msg.Data), "nats") })
+}
+
+// SubjectFor returns the one subject on which a token may publish. A message does
+// not say who sent it, so its subject has to.
+func SubjectFor(tokenID string) string { return strings.TrimSuffix(Subject+"."+tokenID, ".") }
+
+// SubscribePublishers is [Subscribe] for the subjects of all tokens. It holds each
+// message to the tags of its token.
+func SubscribePublishers(nc *nats.Conn, tokens *access.Authority, sink Sink, logger *slog.Logger) (Subscriptions, error) {
+	read := func(msg *nats.Msg) (reactor.Event, error) {
+		sender, err := tokens.Holder(strings.TrimPrefix(strings.TrimPrefix(msg.Subject, Subject), "."))
+		if err != nil {
+			return reactor.Event{}, err
+		}
+		event, err := Envelope(string(msg.Data), sender.Source("nats"))
+		if err != nil {
+			return event, err
+		}
+		return event, sender.MayEmit(event.Tag)
+	}
+	shared, err := subscribe(nc, Subject, sink, logger, read)
+	if err != nil {
+		return nil, err
+	}
+	own, err := subscribe(nc, SubjectFor("*"), sink, logger, read)
+	return Subscriptions{shared, own}, err
+}
+
+// Subscriptions are several that run together.
+type Subscriptions []*Subscription
+
+// Run is [Subscription.Run] for all.
+func (all Subscriptions) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, s := range all {
+		running.Go(func() { s.Run(ctx) })
+	}
+	running.Wait()
+}
+
+func subscribe(nc *nats.Conn, subject string, sink Sink, logger *slog.Logger, read func(*nats.Msg) (reactor.Event, error)) (*Subscription, error) {
 	sub, err := nc.QueueSubscribeSync(subject, "natron")
 	if err == nil {
 		err = nc.Flush()
@@ -37,7 +83,7 @@ func Subscribe(nc *nats.Conn, subject string, sink Sink, logger *slog.Logger) (*
 	if err != nil {
 		return nil, fmt.Errorf("subscribe to %s: %w", subject, err)
 	}
-	return &Subscription{sub, sink, logger}, nil
+	return &Subscription{sub, read, sink, logger}, nil
 }
 
 type pending struct {
@@ -62,7 +108,7 @@ func (s *Subscription) Run(ctx context.Context) {
 			continue // the connection's error handler has reported a slow consumer
 		}
 		p := pending{msg: msg}
-		event, err := Envelope(string(msg.Data), "nats")
+		event, err := s.read(msg)
 		if p.err = err; err == nil {
 			p.receipt, p.err = s.sink.Add(event)
 		}

@@ -10,38 +10,75 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/deliveries"
+	"github.com/natron/natron/internal/hooks"
 	"github.com/natron/natron/internal/saltyaml"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
 
-// Webhook returns the event for a request to /hook/path, with Salt's tag and data.
-func Webhook(r *http.Request, path, body string) (reactor.Event, error) {
+// Webhook returns the events for a request to /hook/path, with Salt's tag and data:
+// one, unless it is a batch. The hook, if there is one, has verified the request.
+func Webhook(r *http.Request, hook *hooks.Hook, path, body string) ([]reactor.Event, error) {
 	tag := strings.TrimRight("salt/netapi/hook/"+path, "/")
 	if err := reactor.CheckTag(tag); err != nil {
-		return reactor.Event{}, err
+		return nil, err
 	}
+	hook.Redact(r.Header)
+	media, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")) // a damaged parameter still gives the type
+	data, err := webhookData(r, hook, media, body)
+	if err != nil {
+		return nil, err
+	}
+	each, err := cloudEvents(media, r.Header, data)
+	if err != nil {
+		return nil, err
+	}
+	events := make([]reactor.Event, len(each))
+	for i, data := range each {
+		id, err := hook.DeliveryID(r.Header, tag, data)
+		if err != nil {
+			return nil, fmt.Errorf("delivery_id: %w", err)
+		}
+		if events[i] = (reactor.Event{Tag: tag, Source: "webhook", Data: data}); id != "" {
+			events[i].Delivery = deliveries.Key(tag, id)
+		}
+	}
+	return events, nil
+}
+
+func webhookData(r *http.Request, hook *hooks.Hook, media, raw string) (value.Map, error) {
 	query, err := parseForm(r.URL.RawQuery)
 	if err != nil {
-		return reactor.Event{}, fmt.Errorf("the query string is refused: %w", err)
+		return value.Map{}, fmt.Errorf("the query string is refused: %w", err)
 	}
-	post, err := parseBody(r.Header.Get("Content-Type"), body)
+	body, err := inflate(r.Header.Get("Content-Encoding"), raw)
 	if err != nil {
-		return reactor.Event{}, err
+		return value.Map{}, err
 	}
-	return reactor.Event{Tag: tag, Source: "webhook", Data: value.NewMap(
+	post, err := parseBody(media, body)
+	// These two may wrap their JSON in a form.
+	if form, _ := post.(value.Map); hook.Verifies() && (hook.Sender == "github" || hook.Sender == "slack") && !isJSON(media) && form.Len() == 1 {
+		if payload, ok := form.Get("payload").(value.String); ok {
+			post, err = parseJSON(payload.Text())
+		}
+	}
+	return value.NewMap(
 		value.F("post", post), value.F("get", guarding(query)), value.F("headers", guarding(headers(r))), value.F("body", value.Str(body)),
-	)}, nil
+	), err
+}
+
+func isJSON(media string) bool {
+	return media == "application/json" || strings.HasSuffix(media, "+json")
 }
 
 // parseBody reads JSON, YAML and forms. Any other body is left to the template, in data.body.
-func parseBody(contentType, body string) (value.Value, error) {
-	media, _, _ := mime.ParseMediaType(contentType) // a damaged parameter still gives the type
+func parseBody(media, body string) (value.Value, error) {
 	start := strings.TrimLeft(body, " \t\r\n\ufeff")
 	switch {
 	case start == "":
 		return value.Map{}, nil
-	case media == "application/json" || strings.HasSuffix(media, "+json"):
+	case isJSON(media):
 		return parseJSON(body)
 	case strings.HasSuffix(media, "yaml"):
 		v, err := saltyaml.Load(value.Str(body))

@@ -22,7 +22,11 @@ func hook(contentType, body string) (reactor.Event, error) {
 	r.Header.Set("Authorization", "Bearer hunter2")
 	r.Header.Set("Cookie", "hunter2")
 	r.Header.Set("X-Gitlab-Token", "hunter2")
-	return ingest.Webhook(r, "a/b", body)
+	events, err := ingest.Webhook(r, nil, "a/b", body)
+	if err != nil {
+		return reactor.Event{}, err
+	}
+	return events[0], nil
 }
 
 func TestAWebhookHasSaltsShapeWithoutItsCredentials(t *testing.T) {

@@ -67,6 +67,16 @@ func (r Receipt) Wait(ctx context.Context) error {
 	}
 }
 
+// Failed reports whether the write has ended in an error.
+func (r Receipt) Failed() bool {
+	select {
+	case <-r.batch.done:
+		return r.batch.err != nil
+	default:
+		return false
+	}
+}
+
 // Add gives an event its id and time, and queues it behind those added before.
 func (in *Intake) Add(event reactor.Event) (Receipt, error) {
 	event.Time = time.Now().Truncate(time.Microsecond).UTC()
