@@ -12,12 +12,16 @@ const (
 	pongoEngine = "pongo2"
 	yamlFormat  = "yaml"
 	jsonFormat  = "json"
+	gpgStage    = "gpg"
 
 	usualPipeline = "jinja|yaml"
 )
 
-// pipeline is a template engine and then a data format. Either may be missing.
-type pipeline struct{ engine, format string }
+// pipeline is a template engine, then a data format, then gpg. Any may be missing.
+type pipeline struct {
+	engine, format string
+	gpg            bool
+}
 
 func isEngine(name string) bool { return name == jinjaEngine || name == pongoEngine }
 
@@ -45,27 +49,29 @@ func parsePipeline(names string) (pipeline, error) {
 			ordered = ordered && p == pipeline{}
 			p.engine = name
 		case isFormat(name):
-			ordered = ordered && p.format == ""
+			ordered = ordered && p.format == "" && !p.gpg
 			p.format = name
+		case name == gpgStage:
+			p.gpg = true
 		default:
 			return pipeline{}, unknownRenderer(name)
 		}
 	}
 	if !ordered {
-		return pipeline{}, fmt.Errorf("the pipeline %q must be at most one template engine, then at most one data format", names)
+		return pipeline{}, fmt.Errorf("the pipeline %q must be at most one template engine, then at most one data format, then gpg", names)
 	}
 	return p, nil
 }
 
 func unknownRenderer(stage string) error {
-	const choices = "natron has jinja, pongo2, yaml and json"
+	const choices = "natron has jinja, pongo2, yaml, json and gpg"
 	name, arguments, _ := strings.Cut(stage, " ")
 	switch name {
-	case jinjaEngine, pongoEngine, yamlFormat, jsonFormat:
+	case jinjaEngine, pongoEngine, yamlFormat, jsonFormat, gpgStage:
 		return fmt.Errorf("the %s renderer takes no arguments, and was given %q; put | between renderers", name, arguments)
 	case "py", "pydsl", "pyobjects":
 		return fmt.Errorf("the %s renderer is not supported, as natron runs no Python; %s", name, choices)
-	case "aws_kms", "cheetah", "dson", "genshi", "gpg", "hjson", "json5", "mako", "msgpack", "nacl", "pass",
+	case "aws_kms", "cheetah", "dson", "genshi", "hjson", "json5", "mako", "msgpack", "nacl", "pass",
 		"stateconf", "toml", "wempy", "yamlex":
 		return fmt.Errorf("the %s renderer is not supported; %s", name, choices)
 	}

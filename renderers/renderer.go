@@ -1,8 +1,8 @@
 // Package renderers turns a file and a context into a value, as Salt's renderers do.
 //
 // A file's first line, such as #!jinja|yaml, names its pipeline: a template
-// engine (jinja or pongo2), then a data format (yaml or json). Whichever they
-// are, outside and secret text that a template prints is only ever a scalar or
+// engine (jinja or pongo2), then a data format (yaml or json), then gpg. Whichever
+// they are, outside and secret text that a template prints is only ever a scalar or
 // part of one, and every error points at a line that the user wrote.
 package renderers
 
@@ -71,17 +71,16 @@ func (r *Renderer) Data(ctx context.Context, src Source, s Scope) (*Document, er
 		return nil, err
 	}
 	doc := &Document{Value: run.text, Text: run.text, render: run}
-	format := run.file.format
-	if format == "" {
-		return doc, nil
-	}
-	if err := r.parse(doc, format); err != nil {
+	if err := r.parse(doc, run.file.format); err != nil {
 		offset := 0
 		if e, ok := errors.AsType[*saltyaml.Error](err); ok {
 			offset, err = e.Offset, errors.New(e.Cause)
 		}
 		path, line := doc.originAt(offset)
 		return nil, run.errorAt(path, line, err)
+	}
+	if err := run.decrypt(ctx, doc, s); err != nil {
+		return nil, err
 	}
 	return doc, nil
 }
@@ -101,6 +100,9 @@ func (r *Renderer) Text(ctx context.Context, engine string, src Source, s Scope)
 
 // parse sets the document's value from its text.
 func (r *Renderer) parse(doc *Document, format string) (err error) {
+	if format == "" {
+		return nil
+	}
 	doc.Value = value.Map{}
 	text := doc.Text
 	if format == yamlFormat {

@@ -65,9 +65,9 @@ func TestPipelines(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"#!py\ndef run(): pass": "t.sls:1: the py renderer is not supported, as natron runs no Python",
-		"#!yaml|gpg\n":          "t.sls:1: the gpg renderer is not supported",
+		"#!yaml|nacl\n":         "t.sls:1: the nacl renderer is not supported",
 		"#!yaml_mako\n":         "t.sls:1: the mako renderer is not supported",
-		"#!jinja|yml\n":         `t.sls:1: unknown renderer "yml"; natron has jinja, pongo2, yaml and json; closest is "yaml"`,
+		"#!jinja|yml\n":         `t.sls:1: unknown renderer "yml"; natron has jinja, pongo2, yaml, json and gpg; closest is "yaml"`,
 		"#!jinja yaml\n":        "t.sls:1: the jinja renderer takes no arguments",
 		"#!yaml|jinja\n":        "t.sls:1: the pipeline",
 		"#!jinja|jinja|yaml\n":  "t.sls:1: the pipeline",

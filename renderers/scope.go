@@ -41,4 +41,8 @@ type Scope struct {
 	Salt Caller
 	// Now serves filters that need the time. Without it, those fail.
 	Now func() time.Time
+	// Decrypt, if set, is given each string that [Renderer.Data] yields, and returns
+	// what takes its place. gpg says that the file's pipeline ends in gpg. Without
+	// it, an OpenPGP message in such a file is an error.
+	Decrypt func(ctx context.Context, text value.String, gpg bool) (value.String, error)
 }

@@ -29,7 +29,9 @@ import (
 	"github.com/natron/natron/internal/modules/pkg"
 	"github.com/natron/natron/internal/modules/random"
 	"github.com/natron/natron/internal/modules/service"
+	"github.com/natron/natron/internal/modules/slack"
 	"github.com/natron/natron/internal/modules/slsutil"
+	"github.com/natron/natron/internal/modules/smtp"
 	"github.com/natron/natron/internal/modules/state"
 	"github.com/natron/natron/internal/modules/status"
 	"github.com/natron/natron/internal/modules/sys"
@@ -81,7 +83,9 @@ func Functions(d Deps) []orchestrate.Function {
 		pkg.Functions(pkg.Deps{Host: machine, Tree: d.Tree}),
 		random.Functions(),
 		service.Functions(machine),
+		slack.Functions(),
 		slsutil.Functions(d.Tree),
+		smtp.Functions(),
 		state.Functions(d.Pillar),
 		status.Functions(),
 		sys.Functions(),

@@ -32,7 +32,8 @@ type slot struct {
 	source int
 }
 
-// answers keeps answers in memory, and the slow ones on disk too, for other processes.
+// answers keeps answers in memory, and the slow ones on disk too, for other
+// processes. One that holds a secret stays off the disk.
 type answers struct {
 	dir   string
 	codec pack.Codec
@@ -71,7 +72,7 @@ func (a *answers) put(s slot, next answer) error {
 	a.mu.Lock()
 	a.held[s] = next
 	a.mu.Unlock()
-	if !next.Slow {
+	if !next.Slow || value.Marks(next.Data)&value.Secret != 0 {
 		if err := os.Remove(a.path(s)); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return err
 		}

@@ -20,6 +20,7 @@ import (
 
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/pack"
+	"github.com/natron/natron/internal/secrets"
 	"github.com/natron/natron/internal/traverse"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
@@ -46,6 +47,7 @@ type Compiler struct {
 	files   *tree.Tree
 	sources []config.Source
 	answers *answers
+	secrets *secrets.Decrypter
 	client  *http.Client
 	// stackRenderer is always jinja|yaml, whatever the renderer setting says.
 	stackRenderer *renderers.Renderer
@@ -68,6 +70,7 @@ func New(o Options) (*Compiler, error) {
 		Options:       o,
 		files:         tree.New(o.Settings.PillarRoots),
 		answers:       newAnswers(filepath.Join(o.Settings.CacheDir(), "pillar")),
+		secrets:       secrets.NewDecrypter(secrets.IdentityIn(o.Settings.PKIDir()), o.Settings.GPGKeyDir),
 		client:        &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, IdleConnTimeout: time.Minute}},
 		stackRenderer: renderers.New(renderers.Options{}),
 		slow:          time.Second,

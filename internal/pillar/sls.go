@@ -65,7 +65,7 @@ func (r *reader) document(ctx context.Context, f file, defaults value.Map) (*ren
 		return nil, value.Map{}, fmt.Errorf("the pillar needs more than %d files to be rendered", maxRenders)
 	}
 	scope := r.call(f.env, r.known).Scope(traverse.Overlay(renderers.FileVars(f.Source, f.sls), defaults))
-	scope.Files = r.files
+	scope.Files, scope.Decrypt = r.files, r.secrets.Decrypt
 	ctx, done := r.watch(ctx, f.Path)
 	doc, err := r.Host.Renderer.Data(ctx, f.Source, scope)
 	if err = done(err); err != nil {

@@ -147,7 +147,7 @@ func (s *stack) scope(src renderers.Source) renderers.Scope {
 		value.F("__grains__", s.Grains),
 		value.F("__cfg_path__", value.Str(s.config)),
 	))
-	scope.Files, scope.Salt = s, withTraverse{scope.Salt}
+	scope.Files, scope.Salt, scope.Decrypt = s, withTraverse{scope.Salt}, s.secrets.Decrypt
 	return scope
 }
 

@@ -60,9 +60,11 @@ func (f family) query(ctx context.Context, _ *orchestrate.Call, args queryArgs) 
 	return orchestrate.Return(fields), nil
 }
 
-// send returns an error only for a request that is wrong in itself, or
+var errTimeout = errors.New("no complete answer")
+
+// sendOnce returns an error only for a request that is wrong in itself, or
 // cancelled. One that got no answer has that in its response.
-func (f family) send(ctx context.Context, address value.String, r request) (response, error) {
+func (f family) sendOnce(ctx context.Context, address value.String, r request) (response, error) {
 	var got response
 	got.secrets.Add(address, r.Params, r.Data, r.HeaderDict, r.HeaderList, r.Username, r.Password)
 	req, err := r.build(ctx, address)
@@ -84,7 +86,7 @@ func (f family) send(ctx context.Context, address value.String, r request) (resp
 	}
 	got.fault = withoutURL(got.fault)
 	if errors.Is(got.fault, context.DeadlineExceeded) {
-		got.fault = fmt.Errorf("no complete answer within %s", r.Timeout)
+		got.fault = fmt.Errorf("%w within %s", errTimeout, r.Timeout)
 	}
 	return got, nil
 }

@@ -27,7 +27,7 @@ type request struct {
 	Username   value.String   `arg:"username" help:"the user, for basic authentication"`
 	Password   value.String   `arg:"password" help:"the user's password"`
 	Agent      string         `arg:"agent" default:"natron" help:"the User-Agent header"`
-	Timeout    time.Duration  `arg:"timeout" default:"60" help:"how long the whole request may take; 0 for no limit"`
+	Timeout    time.Duration  `arg:"timeout" default:"60" help:"how long each try may take; 0 for no limit"`
 	VerifySSL  bool           `arg:"verify_ssl" default:"True" help:"check the server's certificate"`
 	CABundle   value.String   `arg:"ca_bundle" help:"a file of the certificates to trust"`
 	Cert       []value.String `arg:"cert" help:"a file with the client's certificate and key, or a list of the two"`
@@ -36,6 +36,8 @@ type request struct {
 	Headers    bool           `arg:"headers" help:"return the response's headers too"`
 	Text       bool           `arg:"text" help:"return the body as text too"`
 	RaiseError bool           `arg:"raise_error" default:"True" help:"count a status other than 2xx as an error"`
+	Retries    *int           `arg:"retries" help:"how often to try again after a network fault or status 429, 502, 503 or 504; by default 2 for an idempotent method, and otherwise 0"`
+	RetryWait  time.Duration  `arg:"retry_wait" default:"0.25" help:"the first pause between tries, which then doubles; Retry-After may lengthen it"`
 	Backend    string         `arg:"backend" help:"accepted: there is only one"`
 	DecodeBody bool           `arg:"decode_body" help:"accepted: the body is always returned byte for byte"`
 	HideFields value.Value    `arg:"hide_fields" help:"accepted: natron logs no requests"`

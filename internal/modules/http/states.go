@@ -55,6 +55,9 @@ func (f family) queryState(ctx context.Context, call *orchestrate.Call, args que
 		millis, _ := call.Wake.Memo.(value.Int)
 		deadline = time.UnixMilli(int64(millis))
 	}
+	if args.WaitFor > 0 && args.Retries == nil {
+		args.Retries = new(0) // the step repeats by itself, and holds no worker in between
+	}
 	got, err := f.send(ctx, args.Name, args.request)
 	if err != nil {
 		return orchestrate.Result{}, err
