@@ -214,7 +214,7 @@ func (d *draft) checkTarget(c call, keys value.Map) {
 	case err == nil:
 	case kind != "" && !slices.Contains(target.Kinds(), kind):
 		d.notef(c.where("tgt_type"), Argument, "%v", err)
-	case !jinja.Vague(written) && !keys.Has("delimiter") && !(d.guessed && strings.Contains(err.Error(), "nodegroup")):
+	case !jinja.Vague(written) && !keys.Has("delimiter") && !d.needsSettings(err):
 		d.notef(c.where("tgt"), Argument, "%v", err)
 	}
 }

@@ -34,7 +34,7 @@ func run(t testing.TB, dir string) check.Report {
 	return report
 }
 
-var annotation = regexp.MustCompile(` *### (\w+): (.*)`)
+var annotation = regexp.MustCompile(` *### (\w+): ?(.*)`)
 
 // Each archive is a tree. A line that ends in "### kind: words" must have such a finding, and no other line any.
 func TestAnnotatedTrees(t *testing.T) {

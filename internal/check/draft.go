@@ -145,7 +145,7 @@ func (d *draft) readTop(ctx context.Context, envs value.Map) {
 		}
 		for expr, items := range targets.All() {
 			_, err := target.Top(single(env, single(expr, items)), target.Facts{}, nodegroups)
-			if err != nil && !vague(expr) && !(d.guessed && strings.Contains(err.Error(), "nodegroup")) {
+			if err != nil && !vague(expr) && !d.needsSettings(err) {
 				d.notef(path{env, expr}, Argument, "%v", err)
 			}
 			list, _ := items.(value.List)
@@ -154,6 +154,11 @@ func (d *draft) readTop(ctx context.Context, envs value.Map) {
 			}
 		}
 	}
+}
+
+// needsSettings reports whether a target's fault may be only that no settings define its nodegroup.
+func (d *draft) needsSettings(err error) bool {
+	return d.guessed && strings.Contains(err.Error(), "nodegroup")
 }
 
 func single(key, v value.Value) value.Map {

@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/jinja"
+	"github.com/natron/natron/internal/pongo"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/renderers"
@@ -96,17 +98,28 @@ func (f *file) survey() bool {
 	if names, ok := strings.CutPrefix(first, "#!"); ok && !strings.HasPrefix(names, "/") && f.role != template {
 		pipeline = strings.TrimSpace(names)
 	}
-	at := place{Path: f.path, Line: 1}
-	if err := (renderers.Options{Default: pipeline}).Check(); err != nil {
-		f.surveyed = append(f.surveyed, lackingf(at, Lack{Group: "Renderers", Name: "#!" + pipeline}, "%v", err))
+	lack := renderers.Options{Default: pipeline}.Check()
+	if lack != nil {
+		f.surveyed = append(f.surveyed, lackingf(place{Path: f.path, Line: 1}, Lack{Group: "Renderers", Name: "#!" + pipeline}, "%v", lack))
+	}
+	switch {
+	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"): // UTF-16, which only a render decodes
+	case strings.Contains(pipeline, "pongo2"): // which has no way to render without data
+		_, err := pongo.Parse(f.source.Name, f.path, strings.ReplaceAll(text, "\r\n", "\n"))
+		if bad, ok := errors.AsType[*pongo.Error](err); ok {
+			f.surveyed = append(f.surveyed, findingf(place{Path: f.path, Line: bad.Line}, Syntax, "%v", bad.Err))
+		}
 		return false
+	case strings.Contains(pipeline, "jinja"):
+		return f.surveyJinja(text) && lack == nil
 	}
-	isUTF16 := strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
-	if !strings.Contains(pipeline, "jinja") || isUTF16 {
-		return true
-	}
+	return lack == nil
+}
+
+func (f *file) surveyJinja(text string) bool {
+	at := place{Path: f.path}
 	survey, err := jinja.Inspect(f.path, text)
-	f.surveyed = findingsOf(err, f.path, Syntax)
+	f.surveyed = append(f.surveyed, findingsOf(err, f.path, Syntax)...)
 	for _, call := range survey.Calls {
 		at.Line = call.Line
 		_, lack := f.functions.lookup(at, orchestrate.Module, call.Function)

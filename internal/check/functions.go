@@ -18,8 +18,8 @@ type functions struct {
 
 func newFunctions(registry *orchestrate.Registry) *functions { return &functions{registry: registry} }
 
-func (fs *functions) has(kind orchestrate.Kind, name string) bool {
-	_, ok := fs.registry.Lookup(kind, name)
+func (fs *functions) isState(name string) bool {
+	_, ok := fs.registry.Lookup(orchestrate.State, name)
 	return ok
 }
 
@@ -71,18 +71,18 @@ func (fs *functions) sort(entries value.Map) role {
 
 // roleOf tells what stands under one id.
 func (fs *functions) roleOf(body value.Value) role {
-	if first, _, _ := strings.Cut(textOf(body), " "); fs.has(orchestrate.State, first) {
+	if first, _, _ := strings.Cut(textOf(body), " "); fs.isState(first) {
 		return states
 	}
 	for key, args := range declarationsIn(body).All() {
 		name, parts := textOf(key), strings.Split(textOf(key), ".")
 		list, isList := args.(value.List)
 		hasArguments := slices.ContainsFunc(list.Items(), isMap)
-		namesFunction := func(item value.Value) bool { return fs.has(orchestrate.State, name+"."+textOf(item)) }
+		namesFunction := func(item value.Value) bool { return fs.isState(name+"."+textOf(item)) }
 		switch {
 		case len(parts) == 3 && (parts[0] == "cmd" || suggest.Nearest(parts[0], []string{"local", "runner", "wheel", "caller"}) != ""):
 			return reactions
-		case fs.has(orchestrate.State, name), slices.ContainsFunc(list.Items(), namesFunction),
+		case fs.isState(name), slices.ContainsFunc(list.Items(), namesFunction),
 			len(parts) == 2 && isList && (list.Len() == 0 || hasArguments):
 			return states
 		}

@@ -134,7 +134,7 @@ func (s *steps) readArguments(c call) {
 			s.findings = append(s.findings, lackingf(s.at(at), Lack{Group: "Arguments", Name: "__slot__"}, "natron does not support Salt's __slot__, which %q uses", key))
 		case requisite.MatchString(key) && !s.unknown(v):
 			s.readRequisite(at, v)
-		case key == "when" && !s.functions.has(orchestrate.State, c.fun), // the function's own, as in schedule.present
+		case key == "when" && !s.functions.isState(c.fun), // the function's own, as in schedule.present
 			(key == "names" || requisite.MatchString(key)) && s.unknown(v),
 			(key == "when" || key == "match" || strings.Contains(written, "$[[")) && jinja.Vague(written):
 			s.excused[s.at(at)] = true

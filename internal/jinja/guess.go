@@ -27,14 +27,15 @@ func (r *renderer) guess(f *frame, x syntax.Expr) (v py.Value) {
 	})
 	operation, keepsText := operationOf(x)
 	switch vague := operation != "" && slices.ContainsFunc(s.operands, isVague); {
-	case vague && !(done && keepsText):
+	case vague && (!done || !keepsText):
 		v = s.derive(operation, s.operands)
 	case !done:
 		v = s.fresh()
 	case isContainer(v) && s.spoilt[v].Len() > 0:
 		v = s.spoilt[v]
 	}
-	s.operands = append(outer, v)
+	s.operands = outer
+	s.operands = append(s.operands, v)
 	return v
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// Sketch, given as a scope's Salt, renders a template whose data is unknown.
+// Sketch renders a template whose data is unknown. Give it as the scope's Salt.
 //
 // Whatever cannot be worked out is a stand-in: a word that is a plain scalar in
 // YAML, and the same for the same expression. No function is called, and the render
