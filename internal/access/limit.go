@@ -29,7 +29,7 @@ func (l *limiter) blocked(now time.Time, keys ...string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, key := range keys {
-		if *l.slot(key) > now.Add((failureBurst - 1) * failureCost).UnixMilli() {
+		if *l.slot(key) > now.Add((failureBurst-1)*failureCost).UnixMilli() {
 			return true
 		}
 	}

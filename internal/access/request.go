@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/access/policy"
+	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -66,7 +67,8 @@ func (id Identity) mayCall(r orchestrate.Request) error {
 	case r.Fun != "event.send":
 		return nil
 	}
-	for _, tag := range append(r.Args.Items(), r.Kwargs.Get("tag")) {
+	_, named := callargs.Keywords(r.Args)
+	for _, tag := range append(r.Args.Items(), named.Get("tag"), r.Kwargs.Get("tag")) {
 		if text, ok := tag.(value.String); ok {
 			if err := id.mayUseTag(text.Text()); err != nil {
 				return err

@@ -7,33 +7,29 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/access"
+	"github.com/natron/natron/internal/access/policy"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/orchestrate"
 )
 
-// UserHeader names the person for whom the master's own user acts, as under sudo.
-// It counts only on the Unix socket.
-const UserHeader = "Natron-User"
-
-// user returns who makes a request.
-func (s *server) user(r *http.Request) string {
-	if name := r.Header.Get(UserHeader); s.local && name != "" {
-		return name
-	}
-	return s.Owner
-}
-
 func (s *server) cancel(w http.ResponseWriter, r *http.Request) error {
-	if err := s.Driver.Cancel(r.Context(), r.PathValue("id"), "cancelled by "+s.user(r)); err != nil {
+	if _, err := s.runFor(r, policy.Cancel); err != nil {
+		return err
+	}
+	if err := s.Driver.Cancel(r.Context(), r.PathValue("id"), "cancelled by "+caller(r).User); err != nil {
 		return err
 	}
 	return s.showRun(w, r)
 }
 
 func (s *server) retry(w http.ResponseWriter, r *http.Request) error {
-	if err := s.Driver.Retry(r.Context(), r.PathValue("id"), s.user(r)); err != nil {
+	if _, err := s.runFor(r, policy.Retry); err != nil {
+		return err
+	}
+	if err := s.Driver.Retry(r.Context(), r.PathValue("id"), caller(r).User); err != nil {
 		return err
 	}
 	return s.showRun(w, r)
@@ -48,7 +44,7 @@ func (s *server) decide(approved bool) handler {
 				return err
 			}
 		}
-		run, err := s.Driver.History().Lookup(r.Context(), r.PathValue("id"))
+		run, err := s.runFor(r, policy.Approve)
 		if err != nil {
 			return err
 		}
@@ -56,8 +52,8 @@ func (s *server) decide(approved bool) handler {
 		if err != nil {
 			return err
 		}
-		decision := orchestrate.Decision{Approved: approved, By: s.user(r), Reason: in.Reason}
-		if err := s.mayDecide(decision, run, run.Machine.Step(step).Await.Approval); err != nil {
+		decision := orchestrate.Decision{Approved: approved, By: caller(r).User, Reason: in.Reason}
+		if err := s.mayDecide(caller(r), approved, run, run.Machine.Step(step).Await.Approval); err != nil {
 			return err
 		}
 		if err := s.Driver.Decide(r.Context(), run.ID, step, decision); err != nil {
@@ -100,24 +96,27 @@ func nestedHint(run *history.Run) string {
 
 // mayDecide applies a step's approvers. The master's own user counts among any, as
 // it could rewrite the runbook. Whoever started the run may still reject it.
-func (s *server) mayDecide(d orchestrate.Decision, run *history.Run, asked *orchestrate.Approval) error {
-	switch started := d.By == run.User || d.By == run.Opened.User; {
-	case len(asked.Approvers) == 0, started && !d.Approved:
+func (s *server) mayDecide(id access.Identity, approved bool, run *history.Run, asked *orchestrate.Approval) error {
+	names := append([]string{id.User}, id.Groups...)
+	if s.local {
+		names = append(names, systemGroups(id.User)...)
+	}
+	switch started := id.User == run.User || id.User == run.Opened.User; {
+	case len(asked.Approvers) == 0, started && !approved:
 		return nil
 	case started:
-		return statusf(http.StatusForbidden, "%s started this run, so someone else must approve it", d.By)
-	case d.By == s.Owner || slices.ContainsFunc(namesOf(d.By), func(name string) bool { return slices.Contains(asked.Approvers, name) }):
+		return statusf(http.StatusForbidden, "%s started this run, so someone else must approve it", id.User)
+	case s.local && id.User == s.Owner, slices.ContainsFunc(names, func(name string) bool { return slices.Contains(asked.Approvers, name) }):
 		return nil
 	}
-	return statusf(http.StatusForbidden, "%s is not among the approvers: %s", d.By, strings.Join(asked.Approvers, ", "))
+	return statusf(http.StatusForbidden, "%s is not among the approvers: %s", id.User, strings.Join(asked.Approvers, ", "))
 }
 
-// namesOf returns a user's name, and those of their groups on this machine.
-func namesOf(name string) []string {
-	names := []string{name}
+// systemGroups returns the names of a user's groups on this machine.
+func systemGroups(name string) (names []string) {
 	account, err := user.Lookup(name)
 	if err != nil {
-		return names
+		return nil
 	}
 	ids, _ := account.GroupIds() // without them the name alone counts
 	for _, id := range ids {

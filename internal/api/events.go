@@ -10,15 +10,7 @@ import (
 	"github.com/natron/natron/reactor"
 )
 
-func (s *server) hook(w http.ResponseWriter, r *http.Request) error {
-	return s.store(w, r, func(body string) (reactor.Event, error) { return ingest.Webhook(r, r.PathValue("path"), body) })
-}
-
 func (s *server) emit(w http.ResponseWriter, r *http.Request) error {
-	return s.store(w, r, func(body string) (reactor.Event, error) { return ingest.Envelope(body, "api") })
-}
-
-func (s *server) store(w http.ResponseWriter, r *http.Request, parse func(body string) (reactor.Event, error)) error {
 	release, err := s.reserve(r)
 	if err != nil {
 		return err
@@ -28,9 +20,12 @@ func (s *server) store(w http.ResponseWriter, r *http.Request, parse func(body s
 	if err != nil {
 		return err
 	}
-	event, err := parse(body)
+	event, err := ingest.Envelope(body, caller(r).Source("api"))
 	if err != nil {
 		return badRequest(err)
+	}
+	if err := caller(r).MayEmit(event.Tag); err != nil {
+		return err
 	}
 	id, err := s.Driver.Emit(r.Context(), event)
 	if err != nil {
@@ -92,6 +87,9 @@ func (s *server) streamEvents(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) showEvent(w http.ResponseWriter, r *http.Request) error {
+	if err := s.maySeeEvent(r); err != nil {
+		return err
+	}
 	find := s.Driver.History().Event
 	if r.URL.Query().Has("decided") {
 		find = s.Driver.History().Decided
@@ -102,9 +100,11 @@ func (s *server) showEvent(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	detail := EventDetail{Event: eventOf(e.Event), Decided: e.Decided, Reactions: make([]Reaction, len(e.Reactions))}
-	for i, reaction := range e.Reactions {
-		detail.Reactions[i] = Reaction(reaction)
+	detail := EventDetail{Event: eventOf(e.Event), Decided: e.Decided, Reactions: []Reaction{}}
+	for _, reaction := range e.Reactions {
+		if seesRunsOf(caller(r), reaction.Rule) {
+			detail.Reactions = append(detail.Reactions, Reaction(reaction))
+		}
 	}
 	return reply(w, detail)
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/access"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/ingest"
@@ -47,7 +48,15 @@ func statusOf(err error) int {
 		return known.status
 	}
 	switch _, conflict := errors.AsType[driver.Conflict](err); {
-	case errors.Is(err, history.ErrNotFound):
+	case errors.Is(err, access.ErrUnknown):
+		return http.StatusUnauthorized
+	case errors.Is(err, access.ErrDenied):
+		return http.StatusForbidden
+	case errors.Is(err, access.ErrThrottled):
+		return http.StatusTooManyRequests
+	case errors.Is(err, access.ErrInvalid):
+		return http.StatusBadRequest
+	case errors.Is(err, history.ErrNotFound), errors.Is(err, access.ErrNoToken):
 		return http.StatusNotFound
 	case conflict:
 		return http.StatusConflict

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/access/policy"
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/suggest"
@@ -63,7 +64,7 @@ type RuleRequest struct {
 }
 
 func (s *server) listRules(w http.ResponseWriter, r *http.Request) error {
-	rules := s.Driver.Rules().All()
+	rules := s.rulesFor(caller(r))
 	states, err := s.Driver.RuleStates(r.Context())
 	if err != nil {
 		return err
@@ -72,7 +73,10 @@ func (s *server) listRules(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	out := Rules{Rules: make([]Rule, len(rules)), ReloadError: s.ReloadError()}
+	out := Rules{Rules: make([]Rule, len(rules))}
+	if caller(r).Has(policy.Read) {
+		out.ReloadError = s.ReloadError()
+	}
 	for i, rule := range rules {
 		out.Rules[i] = ruleOf(rule, states[rule.Label()], tallies[i])
 	}
@@ -116,10 +120,13 @@ func (s *server) pause(on bool) handler {
 		if err := readJSON(w, r, &in); err != nil {
 			return err
 		}
-		if names := labels(s.Driver.Rules().All()); !slices.Contains(names, in.Rule) {
+		if err := caller(r).May(policy.Pause, in.Rule); err != nil {
+			return err
+		}
+		if names := labels(s.rulesFor(caller(r))); !slices.Contains(names, in.Rule) {
 			return statusf(http.StatusNotFound, "there is no rule called %q%s", in.Rule, suggest.Hint(in.Rule, names))
 		}
-		if err := s.Driver.Tell(r.Context(), core.Pausing{Rule: in.Rule, By: s.user(r), Pause: on}); err != nil {
+		if err := s.Driver.Tell(r.Context(), core.Pausing{Rule: in.Rule, By: caller(r).User, Pause: on}); err != nil {
 			return err
 		}
 		return s.listRules(w, r)
@@ -131,7 +138,10 @@ func (s *server) trigger(w http.ResponseWriter, r *http.Request) error {
 	if err := readJSON(w, r, &in); err != nil {
 		return err
 	}
-	event, err := s.Driver.Rules().Trigger(in.Rule, in.Params, s.user(r))
+	if err := caller(r).May(policy.Trigger, in.Rule); err != nil {
+		return err
+	}
+	event, err := s.Driver.Rules().Trigger(in.Rule, in.Params, caller(r).User)
 	if errors.Is(err, reactor.ErrUnknownRule) {
 		return statusError{http.StatusNotFound, err}
 	}

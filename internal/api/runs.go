@@ -28,7 +28,11 @@ func (s *server) submit(w http.ResponseWriter, r *http.Request) error {
 	case request.Fun == "":
 		return statusf(http.StatusBadRequest, "fun must name a function, such as state.orchestrate")
 	}
-	id, err := s.Driver.Submit(r.Context(), request, s.user(r))
+	request, err := s.Access.Authorize(r.Context(), caller(r), request)
+	if err != nil {
+		return err
+	}
+	id, err := s.Driver.Submit(r.Context(), request, caller(r).User)
 	if err != nil {
 		return err
 	}
@@ -44,7 +48,7 @@ func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
 	if statuses := []string{"queued", "running", "waiting", "succeeded", "failed", "cancelled"}; status != "" && !slices.Contains(statuses, string(status)) {
 		return statusf(http.StatusBadRequest, "status is %q, and must be one of %s", status, strings.Join(statuses, ", "))
 	}
-	found, err := s.Driver.History().Runs(r.Context(), history.RunFilter{
+	found, err := s.visibleRuns(r.Context(), caller(r), history.RunFilter{
 		Status: status, Rule: r.URL.Query().Get("rule"), Tag: r.URL.Query().Get("tag"), Since: p.since, Until: p.until, Before: p.before, Limit: p.limit,
 	})
 	if err != nil {
@@ -58,7 +62,7 @@ func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
-	run, err := s.Driver.History().Lookup(r.Context(), r.PathValue("id"))
+	run, err := s.visibleRun(r)
 	if err != nil {
 		return err
 	}
@@ -69,6 +73,9 @@ func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
 // finishes, a "job" as each begins, an "answer" for each of its minions, and last
 // an "end" with the whole run.
 func (s *server) streamRun(w http.ResponseWriter, r *http.Request) error {
+	if _, err := s.visibleRun(r); err != nil {
+		return err
+	}
 	var out stream
 	run, err := s.Driver.History().Follow(r.Context(), r.PathValue("id"), func(run *history.Run, record core.Record) (err error) {
 		switch {

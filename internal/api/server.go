@@ -3,26 +3,26 @@ package api
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"errors"
 	"io"
 	"log/slog"
 	"net/http"
-	"strings"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/natron/natron/internal/access"
 	"github.com/natron/natron/internal/driver"
+	"github.com/natron/natron/internal/hooks"
 )
 
 // Config is what the handlers work with.
 type Config struct {
 	Driver *driver.Driver
-	// EmitToken lets its holder send events, and nothing else.
-	EmitToken string
+	Access *access.Authority
 	// OpenWebhooks takes webhooks without a token.
 	OpenWebhooks bool
+	// Hooks returns the webhooks that have a check of their own, which no token replaces.
+	Hooks func() *hooks.Set
 	// ReloadError returns why the rules on disk do not serve, or "".
 	ReloadError func() string
 	// Owner is the name of the master's own user.
@@ -31,16 +31,6 @@ type Config struct {
 	// Backup writes an archive of the master's data and keys.
 	Backup func(context.Context, io.Writer) error
 }
-
-// access is how much a route asks of its caller.
-type access int
-
-const (
-	anyone  access = iota
-	webhook        // as sender, unless webhooks are open
-	sender
-	owner
-)
 
 type server struct {
 	Config
@@ -62,47 +52,19 @@ type handler func(http.ResponseWriter, *http.Request) error
 
 func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
-	route := func(pattern string, needs access, h handler) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			err := s.authorize(r, needs)
-			if err == nil {
-				err = h(w, r)
-			}
-			if err != nil {
+	for _, route := range s.table() {
+		mux.HandleFunc(route.pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := s.guard(route, w, r); err != nil {
 				s.refuse(w, r, err)
 			}
 		})
 	}
-	route("GET /healthz", anyone, health)
-	route("GET /readyz", anyone, s.ready)
-	route("POST /hook", webhook, s.hook)
-	route("POST /hook/{path...}", webhook, s.hook)
-	route("POST /api/v1/events", sender, s.emit)
-	route("GET /api/v1/events", owner, s.listEvents)
-	route("GET /api/v1/events/stream", owner, s.streamEvents)
-	route("GET /api/v1/events/{id}", owner, s.showEvent)
-	route("POST /api/v1/runs", owner, s.submit)
-	route("GET /api/v1/runs", owner, s.listRuns)
-	route("GET /api/v1/runs/{id}", owner, s.showRun)
-	route("GET /api/v1/runs/{id}/stream", owner, s.streamRun)
-	route("POST /api/v1/runs/{id}/cancel", owner, s.cancel)
-	route("POST /api/v1/runs/{id}/retry", owner, s.retry)
-	route("POST /api/v1/runs/{id}/approve", owner, s.decide(true))
-	route("POST /api/v1/runs/{id}/reject", owner, s.decide(false))
-	route("GET /api/v1/rules", owner, s.listRules)
-	route("POST /api/v1/rules/pause", owner, s.pause(true))
-	route("POST /api/v1/rules/resume", owner, s.pause(false))
-	route("POST /api/v1/rules/trigger", owner, s.trigger)
-	route("GET /api/v1/why/{id}", owner, s.why)
-	route("GET /api/v1/backup", owner, s.backup)
 	return mux
 }
 
 // health needs to check nothing: the master listens only once it has recovered.
 func health(w http.ResponseWriter, _ *http.Request) error {
-	return reply(w, struct {
-		Status string `json:"status"`
-	}{"ok"})
+	return reply(w, Health{"ok"})
 }
 
 // ready fails while events are refused, so that a load balancer holds them back.
@@ -113,36 +75,13 @@ func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
 	return health(w, r)
 }
 
-func (s *server) authorize(r *http.Request, needs access) error {
-	if s.local || needs == anyone || needs == webhook && s.OpenWebhooks {
-		return nil
-	}
-	token := r.Header.Get("X-Auth-Token")
-	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		token = strings.TrimSpace(rest)
-	}
-	switch {
-	case token == "":
-		return statusf(http.StatusUnauthorized, "this needs a token, in the header `Authorization: Bearer TOKEN`")
-	case !SameToken(token, s.EmitToken):
-		return statusf(http.StatusUnauthorized, "the token is not valid")
-	case needs == owner:
-		return statusf(http.StatusForbidden, "this token can only send events")
-	}
-	return nil
-}
-
-// SameToken compares tokens in constant time. An empty one matches nothing.
-func SameToken(given, want string) bool {
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(want))
-	return subtle.ConstantTimeCompare(a[:], b[:]) == 1 && want != ""
-}
-
 func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	status := statusOf(err)
 	switch {
 	case status == http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="natron"`)
+	case status == http.StatusTooManyRequests:
+		w.Header().Set("Retry-After", "60")
 	case status == http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "5")
 	}

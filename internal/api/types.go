@@ -25,11 +25,22 @@ type Problem struct {
 	Error string `json:"error"`
 }
 
+// Health says that a master is up.
+type Health struct {
+	Status string `json:"status"`
+}
+
 // Created answers a request that made an event or a run.
 type Created struct {
 	ID string `json:"id"`
 	// Success is for senders written against Salt's webhook.
 	Success bool `json:"success"`
+}
+
+// NewEvent is an event to send.
+type NewEvent struct {
+	Tag  string    `json:"tag"`
+	Data value.Map `json:"data,omitzero"`
 }
 
 // Event is an event.

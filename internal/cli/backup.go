@@ -67,6 +67,9 @@ func (a *app) backUpToFile(ctx context.Context, path string) (backup.Summary, er
 }
 
 func (a *app) backUp(ctx context.Context, to io.Writer) (backup.Summary, error) {
+	if err := a.onlyHere("backup"); err != nil {
+		return backup.Summary{}, err
+	}
 	settings, err := config.LoadMaster(a.dir("master"))
 	if err != nil {
 		return backup.Summary{}, err

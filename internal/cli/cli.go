@@ -57,6 +57,7 @@ func commands() []command {
 		{newWhy, looking, ""},
 		{newReplay, looking, ""},
 		{newSecret, "", ""},
+		{newToken, "", ""},
 		{newBackup, "", ""},
 		{newRestore, "", ""},
 		{newVersion, "", ""},

@@ -44,7 +44,7 @@ func (a *app) conclude(ctx context.Context, cmd *cobra.Command, err error) int {
 		return exitUsage
 	case misconfigured:
 		a.note("%v\nnatron: the settings cannot be used; correct them and try again", err)
-	case errors.Is(err, client.ErrNoMaster):
+	case errors.Is(err, client.ErrNoMaster) && a.masterURL() == "":
 		a.note("natron: %v\nStart one with:  %s", err, a.spell("master"))
 		a.noteSettings()
 	case errors.Is(err, client.ErrCutOff):

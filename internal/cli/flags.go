@@ -29,6 +29,7 @@ type flags struct {
 	noColor, forceColor bool
 	logLevel            *slog.Level
 	patience            time.Duration
+	remote              remoteFlags
 }
 
 func (f *flags) declare(root *cobra.Command) {
@@ -36,6 +37,7 @@ func (f *flags) declare(root *cobra.Command) {
 	root.SetGlobalNormalizationFunc(canonicalFlag)
 	set := root.PersistentFlags()
 	set.StringVarP(&f.configDir, "config-dir", "c", "", "the `DIR` of settings (default $NATRON_CONFIG_DIR, ., or /etc/natron)")
+	f.remote.declare(set)
 	set.Func("out", "print as `FORMAT`: json, yaml, nested, highstate, txt, raw or quiet", into(&f.format, output.ParseFormat))
 	set.Func("out-indent", "indent JSON by `N` spaces; below 0, print it on one line", into(&f.indent, parseInt))
 	set.Func("state-output", "show steps in a `MODE`: full, terse, mixed or changes", into(&f.stateOutput, output.ParseStateOutput))

@@ -137,7 +137,7 @@ func (a *app) spell(args ...string) string {
 	} else if a.configDir != "" {
 		args = append(args, "-c", a.configDir)
 	}
-	return shellWords(program()) + " " + shellWords(args...)
+	return shellWords(program()) + " " + shellWords(append(args, a.remote.words()...)...)
 }
 
 // program returns "natron" where a shell would find this binary by that name, and else its path.

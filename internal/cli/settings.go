@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -35,14 +34,12 @@ type session struct {
 // asClient makes the body of a command that is a client of the master.
 func (a *app) asClient(run func(context.Context, *session, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		socket, host, err := a.findMaster()
+		master, host, err := a.connect(client.Config{
+			Patience: a.patience, Lost: func() { a.note("natron: the master has stopped; waiting for it to come back") },
+		})
 		if err != nil {
 			return err
 		}
-		master := client.New(client.Config{
-			Socket: socket, Patience: a.patience, User: cmp.Or(a.actor, os.Getenv("SUDO_USER")),
-			Lost: func() { a.note("natron: the master has stopped; waiting for it to come back") },
-		})
 		return run(cmd.Context(), &session{a, master, host}, args)
 	}
 }

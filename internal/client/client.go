@@ -29,7 +29,7 @@ const (
 )
 
 var (
-	// ErrNoMaster is wrapped by the error for a socket on which nothing listens.
+	// ErrNoMaster is wrapped by the error for an address at which nothing listens.
 	ErrNoMaster = errors.New("no master is running")
 	// ErrCutOff is wrapped by the error for an answer that broke off. The master
 	// may have acted on the request.
@@ -60,30 +60,33 @@ type Config struct {
 type Client struct {
 	config Config
 	http   *http.Client
+	base   string // the URL of /api/v1
+	token  string
 }
 
 // New returns a client. It connects anew for each request, so there is nothing to close.
 func New(config Config) *Client {
-	c := &Client{config: config}
-	c.http = &http.Client{Transport: &http.Transport{DialContext: c.dial, DisableKeepAlives: true}}
+	c := &Client{config: config, base: "http://master/api/v1"}
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) { return c.dial(ctx, "unix", config.Socket) }
+	c.http = &http.Client{Transport: &http.Transport{DialContext: dial, DisableKeepAlives: true}}
 	return c
 }
 
 // dialError is a failure from before anything was sent.
 type dialError struct{ error }
 
-func (c *Client) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+func (c *Client) dial(ctx context.Context, network, addr string) (net.Conn, error) {
 	for deadline := time.Now().Add(c.config.Patience); ; {
-		conn, err := new(net.Dialer).DialContext(ctx, "unix", c.config.Socket)
+		conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, addr)
 		switch {
 		case err == nil:
 			return conn, nil
-		case errors.Is(err, fs.ErrPermission):
-			return nil, dialError{fmt.Errorf("only the master's own user may open %s; run this as that user", c.config.Socket)}
+		case network == "unix" && errors.Is(err, fs.ErrPermission):
+			return nil, dialError{fmt.Errorf("only the master's own user may open %s; run this as that user", addr)}
 		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ECONNREFUSED):
 			return nil, dialError{err}
 		case time.Now().After(deadline):
-			return nil, dialError{fmt.Errorf("%w: nothing answers at %s", ErrNoMaster, c.config.Socket)}
+			return nil, dialError{fmt.Errorf("%w: nothing answers at %s", ErrNoMaster, addr)}
 		}
 		if err := pause(ctx); err != nil {
 			return nil, err
@@ -102,9 +105,12 @@ func pause(ctx context.Context) error {
 
 // send returns an answer only if it is a success. The target is a path below /api/v1, with its query.
 func (c *Client) send(ctx context.Context, method, target string, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://master/api/v1/"+target, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, c.base+"/"+target, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
+	}
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	if c.config.User != "" {
 		request.Header.Set(api.UserHeader, c.config.User)

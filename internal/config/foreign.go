@@ -36,7 +36,7 @@ func restrictions() []string {
 		"api_acl", "autoreject_file", "client_acl_blacklist", "disable_modules", "file_ignore_glob",
 		"file_ignore_regex", "fileserver_ignoresymlinks", "global_state_conditions", "grains_blacklist", "lock_saltenv",
 		"max_minions", "publisher_acl_blacklist", "renderer_blacklist", "renderer_whitelist", "sudo_user",
-		"verify_master_pubkey_sign", "webhooks", "whitelist_modules",
+		"verify_master_pubkey_sign", "whitelist_modules",
 	}
 }
 

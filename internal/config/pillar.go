@@ -22,6 +22,7 @@ type Pillar struct {
 	RaiseOnMissing   bool          `setting:"pillar_raise_on_missing" help:"Make pillar.get fail for a missing key without a default."`
 	SafeErrors       bool          `setting:"pillar_safe_render_error" default:"True" help:"Tell a minion only where its pillar failed. The cause, which may quote secrets, stays in the master's log."`
 	EnvFromSaltenv   bool          `setting:"pillarenv_from_saltenv" help:"Use a call's saltenv as its pillarenv, unless it names one."`
+	GPGKeyDir        string        `setting:"gpg_keydir,path" default:"gpgkeys" help:"The GnuPG home whose keys decrypt pillar files that end their pipeline in gpg."`
 	ExtPillar        []Located     `setting:"ext_pillar" help:"External sources of pillar, in order."`
 	ExtPillarFirst   bool          `setting:"ext_pillar_first" help:"Ask the external sources first, so that pillar files see their data and win over it."`
 	ExtPillarTimeout time.Duration `setting:"ext_pillar_timeout,positive" default:"120" help:"How long one external source, or one pillar file, may take."`

@@ -29,7 +29,7 @@ jinja_sls_env:
 
 func TestRenderingFaults(t *testing.T) {
 	for line, want := range map[string]string{
-		"renderer: jinja|yaml|gpg":                 "master:2: renderer: the gpg renderer is not supported",
+		"renderer: jinja|yaml|nacl":                "master:2: renderer: the nacl renderer is not supported",
 		"allow_undefined: True":                    "master:2: allow_undefined: not supported",
 		"jinja_env: {variable_start_string: '<<'}": "master:2: jinja_env: variable_start_string: not supported",
 		"jinja_sls_env: {trim_blocks: [1]}":        "master:2: jinja_sls_env: trim_blocks: got",

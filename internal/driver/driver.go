@@ -20,6 +20,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/deliveries"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/seal"
@@ -51,15 +52,16 @@ type Fleet interface {
 
 // Driver is safe for concurrent use.
 type Driver struct {
-	config  Config
-	log     *journal.Log
-	intake  *journal.Intake
-	history *history.History
-	loop    *loop
-	fleet   Fleet // nil where there are no minions
-	rules   atomic.Pointer[reactor.Rules]
-	load    atomic.Pointer[core.Load]
-	space   space
+	config     Config
+	log        *journal.Log
+	intake     *journal.Intake
+	history    *history.History
+	deliveries *deliveries.Filter
+	loop       *loop
+	fleet      Fleet // nil where there are no minions
+	rules      atomic.Pointer[reactor.Rules]
+	load       atomic.Pointer[core.Load]
+	space      space
 	// trimming keeps retention from removing a run that is being retried.
 	trimming sync.RWMutex
 }
@@ -84,6 +86,9 @@ func Open(ctx context.Context, config Config) (*Driver, error) {
 		return nil, err
 	}
 	d := &Driver{config: config, log: log, intake: log.NewIntake(), history: index}
+	if d.deliveries, err = deliveries.Open(ctx, log, filepath.Join(config.Dir, "deliveries.db")); err != nil {
+		return nil, errors.Join(err, index.Close())
+	}
 	d.space = space{dir: config.Dir, limits: config.Retention, logger: config.Logger}
 	d.rules.Store(config.Rules)
 	d.loop = newLoop(d, partition, writer)
@@ -102,23 +107,24 @@ func (d *Driver) Run(ctx context.Context) error {
 	cursor := d.loop.partition.Cursor()
 
 	var wg sync.WaitGroup
-	var feedErr, indexErr error
+	var feedErr, indexErr, deliveriesErr error
 	wg.Go(func() { d.intake.Run(ctx) })
 	wg.Go(func() { d.retain(ctx) })
 	wg.Go(func() { defer stop(); feedErr = d.feed(ctx, cursor) })
 	wg.Go(func() { defer stop(); indexErr = d.history.Run(indexing) })
+	wg.Go(func() { defer stop(); deliveriesErr = d.deliveries.Run(indexing) })
 	err := d.loop.run(ctx)
 	stop()
 	stopIndexing()
 	wg.Wait()
-	return errors.Join(err, feedErr, indexErr, d.history.Close())
+	return errors.Join(err, feedErr, indexErr, deliveriesErr, d.Abandon())
 }
 
 // UseFleet gives the driver minions. Call it before [Driver.Run].
 func (d *Driver) UseFleet(fleet Fleet) { d.fleet = fleet }
 
 // Abandon closes a driver that will not be run.
-func (d *Driver) Abandon() error { return d.history.Close() }
+func (d *Driver) Abandon() error { return errors.Join(d.history.Close(), d.deliveries.Close()) }
 
 // History answers questions about events and runs.
 func (d *Driver) History() *history.History { return d.history }
@@ -136,6 +142,11 @@ func (d *Driver) Add(event reactor.Event) (journal.Receipt, error) {
 		return journal.Receipt{}, err
 	}
 	return d.intake.Add(event)
+}
+
+// Deliver is [Driver.Add] for an event that its sender may deliver more than once.
+func (d *Driver) Deliver(event reactor.Event) (deliveries.Receipt, error) {
+	return d.deliveries.Add(event, d.Add)
 }
 
 // Emit stores an event, and returns its id once it is on disk.

@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/runners"
+	"github.com/natron/natron/internal/secrets"
 	"github.com/natron/natron/internal/stage"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
@@ -29,6 +30,9 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 	}
 	facts, err := grains.Open(&s.Common, "")
 	if err != nil {
+		return err
+	}
+	if err := secrets.IdentityIn(s.PKIDir()).Ensure(); err != nil {
 		return err
 	}
 	files := tree.New(s.FileRoots)

@@ -4,14 +4,12 @@ import (
 	"context"
 	"slices"
 
-	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/fileserver"
 	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/fleet/keys"
 	"github.com/natron/natron/internal/fleet/roster"
 	"github.com/natron/natron/internal/history"
-	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/runners"
 	"github.com/natron/natron/internal/seal"
 	"github.com/natron/natron/internal/tree"
@@ -44,6 +42,9 @@ func (m *Master) openFleet(ctx context.Context, files *tree.Tree) ([]orchestrate
 	if err != nil {
 		return nil, err
 	}
+	if err := m.openAccess(ctx, minions); err != nil {
+		return nil, err
+	}
 	server, err := wire.NewServer(m.bus.Front)
 	if err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ type jobs struct {
 	*fleet.Fleet
 }
 
-// admit lets in minions by their keys, and senders of events by the token. It has
+// admit lets in minions by their keys, and senders of events by their tokens. It has
 // them wait until the master has recovered, as a refusal would look like a bad key.
 func (m *Master) admit(login bus.Login) (bus.Grant, bool) {
 	if <-m.recovered; m.network == nil {
@@ -75,5 +76,5 @@ func (m *Master) admit(login bus.Login) (bus.Grant, bool) {
 	if login.Key != "" {
 		return m.fleet.Admit(login)
 	}
-	return bus.Grant{Publish: []string{ingest.Subject}, Subscribe: []string{ingest.Inboxes + ">"}}, api.SameToken(login.Token, m.token)
+	return m.admitPublisher(login)
 }

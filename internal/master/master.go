@@ -17,15 +17,19 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/natron/natron/internal/access"
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/fleet"
+	"github.com/natron/natron/internal/forward"
+	"github.com/natron/natron/internal/hooks"
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/sources"
 )
 
 // TokenFile, in the directory of keys, holds the token with which to send events.
@@ -36,6 +40,7 @@ type Master struct {
 	settings    *config.Master
 	logger      *slog.Logger
 	token       string
+	hooks       atomic.Pointer[hooks.Set]
 	reloadError atomic.Pointer[string]
 	// recovered is closed when Start ends, and the fields below are then fixed.
 	recovered chan struct{}
@@ -43,9 +48,13 @@ type Master struct {
 	authority *pki.Authority
 	bus       *bus.Server
 	fleet     *fleet.Fleet
+	access    *access.Authority
+	senders   *access.Connections
 	driver    *driver.Driver
+	forwarder *forward.Forwarder
 	pillar    *pillar.Compiler
-	events    *ingest.Subscription
+	sources   []*sources.Source
+	events    ingest.Subscriptions
 	network   net.Listener
 	local     net.Listener
 }
@@ -64,16 +73,24 @@ func Start(ctx context.Context, settings *config.Master, logger *slog.Logger) (*
 
 func (m *Master) start(ctx context.Context) error {
 	rules, err := Rules(m.settings)
-	if err = errors.Join(err, m.settings.CheckUser()); err != nil {
+	senders, hooksErr := hooks.Load(m.settings)
+	var sourcesErr error
+	m.sources, sourcesErr = sources.Load(m.settings)
+	if err = errors.Join(err, hooksErr, sourcesErr, m.settings.CheckUser()); err != nil {
 		return err
 	}
+	m.hooks.Store(senders)
 	if err := m.startBus(); err != nil {
 		return err
 	}
 	if err := m.openEngine(ctx, rules); err != nil {
 		return err
 	}
-	if m.events, err = ingest.Subscribe(m.bus.Front, ingest.Subject, m.driver, m.logger); err != nil {
+	cursors := filepath.Join(m.settings.DataDir(), "returners")
+	if m.forwarder, err = forward.Open(ctx, &m.settings.Forwarding, cursors, m.driver.History(), m.logger); err != nil {
+		return err
+	}
+	if m.events, err = ingest.SubscribePublishers(m.bus.Front, m.access, m.driver, m.logger); err != nil {
 		return err
 	}
 	if m.local, err = listenLocal(m.settings); err != nil {
@@ -140,13 +157,18 @@ func (m *Master) Run(ctx context.Context) error {
 	// follows a run sees the steps that finish during the stop.
 	requests, endRequests := context.WithCancel(context.WithoutCancel(ctx))
 	defer endRequests()
-	handlers := api.Config{Driver: m.driver, EmitToken: m.token, OpenWebhooks: m.settings.HTTP.WebhookDisableAuth, Owner: owner(), Logger: m.logger}
-	handlers.ReloadError = m.lastReloadError
+	handlers := api.Config{Driver: m.driver, Access: m.access, OpenWebhooks: m.settings.HTTP.WebhookDisableAuth, Owner: owner(), Logger: m.logger}
+	handlers.ReloadError, handlers.Hooks = m.lastReloadError, m.hooks.Load
+	for _, source := range m.sources {
+		group.Go(func() error { source.Run(ctx, m.driver, m.logger); return nil })
+	}
 	group.Go(func() error { m.watchRules(ctx); return nil })
+	group.Go(func() error { m.runOnStart(ctx); return nil })
 	handlers.Backup = m.backup
 	group.Go(func() error { defer endRequests(); return m.driver.Run(ctx) })
 	group.Go(func() error { return m.bus.Watch(ctx) })
 	group.Go(func() error { m.fleet.Run(ctx); return nil })
+	group.Go(func() error { m.forwarder.Run(ctx); return nil })
 	group.Go(func() error { m.events.Run(ctx); return nil })
 	group.Go(func() error { return serve(ctx, requests, m.network, api.Network(handlers), m.logger) })
 	group.Go(func() error { return serve(ctx, requests, m.local, api.Local(handlers), m.logger) })

@@ -12,6 +12,7 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/hooks"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -23,7 +24,7 @@ const (
 	maxSettleTime = 600 * time.Millisecond
 )
 
-// reloader keeps the rules in step with the settings on disk, all or nothing.
+// reloader keeps the rules and the webhooks in step with the settings on disk, all or nothing.
 type reloader struct {
 	*Master
 	watcher *fsnotify.Watcher
@@ -72,11 +73,17 @@ func (r *reloader) reload(ctx context.Context) {
 	if err == nil && !sameRules(settings, r.loaded) {
 		rules, err = Rules(settings)
 	}
+	var senders *hooks.Set
+	if err == nil {
+		senders, err = hooks.Load(settings)
+	}
 	if err != nil {
 		r.refuseReload(ctx, err)
 		return
 	}
-	if !value.Equal(settings.Opts.Without("trust_event_text"), r.loaded.Opts.Without("trust_event_text")) {
+	// Before the rules, so that a new rule never serves without its new hook's check.
+	r.hooks.Store(senders)
+	if live := []string{"trust_event_text", "schedule", "webhooks"}; !value.Equal(settings.Opts.Without(live...), r.loaded.Opts.Without(live...)) {
 		r.logger.Warn("settings other than the rules have changed; they take effect at the next start")
 	}
 	r.loaded = settings
@@ -94,7 +101,7 @@ func (r *reloader) reload(ctx context.Context) {
 // watch watches directories and not files, as editors and deploy tools replace those.
 func (r *reloader) watch() {
 	dirs := []string{r.settings.Dir, filepath.Join(r.settings.Dir, "master.d")}
-	for _, file := range r.loaded.Files {
+	for _, file := range slices.Concat(r.loaded.Files, r.hooks.Load().Files) {
 		dirs = append(dirs, filepath.Dir(file))
 		if target, err := filepath.EvalSymlinks(file); err == nil {
 			dirs = append(dirs, filepath.Dir(target))
@@ -107,7 +114,7 @@ func (r *reloader) watch() {
 }
 
 func sameRules(a, b *config.Master) bool {
-	return a.TrustEventText == b.TrustEventText &&
+	return a.TrustEventText == b.TrustEventText && value.Identical(a.Schedule, b.Schedule) &&
 		slices.EqualFunc(a.Reactor, b.Reactor, func(x, y config.Located) bool { return value.Identical(x.Value, y.Value) })
 }
 

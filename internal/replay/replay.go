@@ -36,11 +36,41 @@ type Past struct {
 	remembered []*core.Remembered
 	pauses     []core.Paused
 	switched   map[string]bool // the rules in pauses
+
+	clock     clock
+	matched   map[string]clock // as it stood when each event was matched
+	deadlines map[core.Reaction]time.Time
+}
+
+// clock is how far a master is known to have come: the time of its last decision,
+// and the deadline of the last debounce that it released.
+type clock struct{ decided, rung time.Time }
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func (p *Past) keepTime(r core.Record) {
+	switch {
+	case r.Matched != nil:
+		p.matched[r.Matched.ID] = p.clock
+	case r.Reacted != nil:
+		p.clock.decided = later(p.clock.decided, r.Reacted.At)
+	case r.Closed != nil:
+		p.clock.decided = later(p.clock.decided, r.Closed.At)
+	case r.Collected != nil:
+		p.deadlines[r.Collected.Reaction] = r.Collected.Until
+	case r.Released != nil:
+		p.clock.rung = later(p.clock.rung, p.deadlines[*r.Released])
+	}
 }
 
 // NewPast returns a past without records, whose log is read at a time.
 func NewPast(now time.Time) *Past {
-	return &Past{Trace: sim.NewTrace(), end: now, switched: map[string]bool{}}
+	return &Past{Trace: sim.NewTrace(), end: now, switched: map[string]bool{}, matched: map[string]clock{}, deadlines: map[core.Reaction]time.Time{}}
 }
 
 // Rules lists the rules that have had a say.
@@ -48,9 +78,8 @@ func (p *Past) Rules() []string { return rulesOf(p.Events...) }
 
 // Add takes in the log's next record.
 func (p *Past) Add(r core.Record) {
+	p.keepTime(r)
 	switch p.Trace.Add(r); {
-	case r.Closed != nil && r.Closed.At.After(p.end):
-		p.end = r.Closed.At // while the log was being read
 	case r.Remembered != nil:
 		p.remembered = append(p.remembered, r.Remembered)
 	case r.Paused != nil:
@@ -104,39 +133,21 @@ func Run(ctx context.Context, site sim.Site, past *Past, filter Filter) (*Report
 	for _, pause := range past.pauses {
 		r.sim.Tell(pause.At, core.Pausing{Rule: pause.Rule, By: pause.By, Pause: pause.On})
 	}
-	for i, at := range arrivals(events) {
-		if err := r.sim.Advance(ctx, at); err != nil {
+	for _, event := range events {
+		// A busy master reads an event late, and may then be late with a timer too.
+		then := past.matched[event.ID]
+		if err := r.sim.Advance(ctx, later(event.Time.Add(event.Age()), then.rung)); err != nil {
 			return nil, err
 		}
-		r.sim.Send(*events[i].Event)
+		if err := r.sim.Lag(ctx, then.decided); err != nil {
+			return nil, err
+		}
+		r.sim.Send(*event.Event)
 	}
-	if err := r.sim.Advance(ctx, past.end); err != nil {
+	if err := r.sim.Advance(ctx, later(past.end, past.clock.decided)); err != nil {
 		return nil, err
 	}
 	return r.compare(r.selected(events, filter), filter.Rule), nil
-}
-
-// arrivals returns when the controls saw each event, as nearly as the log tells.
-func arrivals(events []*sim.Event) []time.Time {
-	times := make([]time.Time, len(events))
-	var next time.Time
-	for i, event := range slices.Backward(events) {
-		var seen time.Time
-		for _, r := range event.Reactions {
-			if !r.Burst.IsZero() {
-				seen = event.Time
-			} else if !r.At.IsZero() && (seen.IsZero() || r.At.Before(seen)) {
-				seen = r.At
-			}
-		}
-		if !seen.IsZero() && (next.IsZero() || seen.Before(next)) {
-			next = seen
-		}
-		if times[i] = event.Time.Add(event.Age()); !seen.IsZero() && next.After(times[i]) {
-			times[i] = next
-		}
-	}
-	return times
 }
 
 type replayer struct {
@@ -197,7 +208,7 @@ func (r *replayer) stub(run *sim.Run, step *sim.Step) sim.Stub {
 	same := func(keys ...string) bool {
 		return !slices.ContainsFunc(keys, func(key string) bool { return !alike(then.Kwargs.Get(key), step.Kwargs.Get(key)) })
 	}
-	stub := sim.Stub{Takes: max(try.End.Sub(try.Start), try.End.Sub(r.sim.Now())), Decision: try.Decision}
+	stub := sim.Stub{Takes: r.takes(try), Decision: try.Decision}
 	switch {
 	case try.Skipped() && step.HasGate():
 		return sim.Stub{Skipped: true}
@@ -214,6 +225,14 @@ func (r *replayer) stub(run *sim.Run, step *sim.Step) sim.Stub {
 	}
 	stub.Result = try.Result
 	return stub
+}
+
+// takes has a step end when it did, unless it now begins after that.
+func (r *replayer) takes(try *sim.Try) time.Duration {
+	if rest := try.End.Sub(r.sim.Now()); rest >= 0 {
+		return rest
+	}
+	return try.End.Sub(try.Start)
 }
 
 func isJob(step *sim.Step) bool {

@@ -144,7 +144,12 @@ func (s *Sim) Tell(at time.Time, in core.Input) {
 }
 
 // Advance does all that is to be done up to a time. It fails only if ctx ends.
-func (s *Sim) Advance(ctx context.Context, until time.Time) error {
+func (s *Sim) Advance(ctx context.Context, until time.Time) error { return s.pass(ctx, until, true) }
+
+// Lag is like [Sim.Advance], but leaves the core's timers overdue.
+func (s *Sim) Lag(ctx context.Context, until time.Time) error { return s.pass(ctx, until, false) }
+
+func (s *Sim) pass(ctx context.Context, until time.Time, timers bool) error {
 	for ctx.Err() == nil {
 		if len(s.ready) > 0 {
 			next := s.ready[0]
@@ -153,7 +158,7 @@ func (s *Sim) Advance(ctx context.Context, until time.Time) error {
 			continue
 		}
 		deadline, armed := s.partition.Deadline()
-		switch {
+		switch armed = armed && timers; {
 		case len(s.agenda) > 0 && !s.agenda[0].at.After(until) && (!armed || !s.agenda[0].at.After(deadline)):
 			next := s.agenda[0]
 			s.agenda = s.agenda[1:]

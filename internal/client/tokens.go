@@ -1,0 +1,23 @@
+package client
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/natron/natron/internal/api"
+)
+
+// CreateToken makes a token, and returns it with its text.
+func (c *Client) CreateToken(ctx context.Context, spec api.NewToken) (api.Token, error) {
+	return post[api.Token](ctx, c, "tokens", spec)
+}
+
+// Tokens lists the valid tokens, the oldest first.
+func (c *Client) Tokens(ctx context.Context) ([]api.Token, error) {
+	return get[[]api.Token](ctx, c, "tokens")
+}
+
+// RevokeToken ends a token, and returns what it was.
+func (c *Client) RevokeToken(ctx context.Context, id string) (api.Token, error) {
+	return post[api.Token](ctx, c, "tokens/"+url.PathEscape(id)+"/revoke", struct{}{})
+}
