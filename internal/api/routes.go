@@ -47,6 +47,7 @@ func (s *server) table() []route {
 	return []route{
 		{"GET /healthz", anyone, health, "Say that the master is up", "", nil, Health{}},
 		{"GET /readyz", anyone, s.ready, "Say that the master takes events", "", nil, Health{}},
+		{"GET /metrics", read, s.metrics, "Give Prometheus its metrics", "", nil, media("text/plain")},
 		{"POST /hook", webhook, s.hook, "Take a webhook", "wait", media("*/*"), Taken{}},
 		{"POST /hook/{path...}", webhook, s.hook, "Take a webhook, with a path for its tag", "wait", media("*/*"), Taken{}},
 		{"POST /api/v1/events", scope(policy.Emit), s.emit, "Send an event", "", NewEvent{}, Created{}},

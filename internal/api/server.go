@@ -30,6 +30,9 @@ type Config struct {
 	Logger *slog.Logger
 	// Backup writes an archive of the master's data and keys.
 	Backup func(context.Context, io.Writer) error
+	// Metrics serves /metrics. Refused is told of each request to the HTTP listener that is refused.
+	Metrics http.Handler
+	Refused func(route string, status int)
 }
 
 type server struct {
@@ -75,6 +78,11 @@ func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
 	return health(w, r)
 }
 
+func (s *server) metrics(w http.ResponseWriter, r *http.Request) error {
+	s.Metrics.ServeHTTP(w, r)
+	return nil
+}
+
 func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	status := statusOf(err)
 	switch {
@@ -84,6 +92,9 @@ func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", "60")
 	case status == http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "5")
+	}
+	if !errors.Is(err, context.Canceled) && !s.local && s.Refused != nil {
+		s.Refused(r.Pattern, status)
 	}
 	if !errors.Is(err, context.Canceled) && (!s.local || status == http.StatusInternalServerError) {
 		s.Logger.Warn("request refused", "status", status, "path", r.URL.Path, "from", r.RemoteAddr, "cause", err)
