@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	bodyTimeout = 30 * time.Second
+	// A body has bodyGrace to arrive, and a second more for each bodyPace bytes that have.
+	bodyGrace, bodyPace = 5 * time.Second, 256 << 10
 	// Bodies from smallBody up share bodyRoom, and wait for it for roomTimeout.
 	smallBody, bodyRoom = 256 << 10, 8 * ingest.MaxBody
 	roomTimeout         = 5 * time.Second
@@ -85,21 +86,34 @@ func readBody(w http.ResponseWriter, r *http.Request) (string, error) {
 		return "", errTooLarge
 	}
 	conn := http.NewResponseController(w)
-	_ = conn.SetReadDeadline(time.Now().Add(bodyTimeout)) // every listener of ours supports it
 	var body strings.Builder
 	// The length is only a claim, so it buys little memory in advance.
 	buffer := make([]byte, min(max(r.ContentLength+1, 512), 32<<10))
-	_, err := io.CopyBuffer(&body, http.MaxBytesReader(w, r.Body, ingest.MaxBody), buffer)
+	_, err := io.CopyBuffer(&body, &paced{http.MaxBytesReader(w, r.Body, ingest.MaxBody), conn, time.Now().Add(bodyGrace)}, buffer)
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
 		return "", errTooLarge
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return "", statusf(http.StatusRequestTimeout, "the body did not arrive within %s", bodyTimeout)
+		return "", statusf(http.StatusRequestTimeout, "the body is too slow: it has %s, and a second more for each %d KiB", bodyGrace, bodyPace>>10)
 	case err != nil:
 		return "", badRequest(fmt.Errorf("read the body: %w", err))
 	}
 	_ = conn.SetReadDeadline(time.Time{})
 	return body.String(), nil
+}
+
+// paced reads a body, which earns time by arriving.
+type paced struct {
+	body     io.Reader
+	conn     *http.ResponseController
+	deadline time.Time
+}
+
+func (p *paced) Read(into []byte) (int, error) {
+	_ = p.conn.SetReadDeadline(p.deadline) // every listener of ours supports it
+	n, err := p.body.Read(into)
+	p.deadline = p.deadline.Add(time.Duration(n) * time.Second / bodyPace)
+	return n, err
 }
 
 var errTooLarge = statusf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", ingest.MaxBody>>20)

@@ -30,6 +30,8 @@ type Rule struct {
 	Cron   string   `json:"cron,omitempty"`
 	Starts []string `json:"starts"`
 	Params []Param  `json:"params,omitempty"`
+	// May has those of trigger and pause that the caller can do.
+	May []policy.Verb `json:"may,omitempty"`
 
 	Paused   bool      `json:"paused"`
 	PausedBy string    `json:"paused_by,omitempty"`
@@ -79,6 +81,9 @@ func (s *server) listRules(w http.ResponseWriter, r *http.Request) error {
 	}
 	for i, rule := range rules {
 		out.Rules[i] = ruleOf(rule, states[rule.Label()], tallies[i])
+		if out.Rules[i].May = permitted(caller(r), rule.Label(), policy.Pause); rule.Name != "" {
+			out.Rules[i].May = append(out.Rules[i].May, permitted(caller(r), rule.Name, policy.Trigger)...)
+		}
 	}
 	return reply(w, out)
 }
@@ -140,6 +145,9 @@ func (s *server) trigger(w http.ResponseWriter, r *http.Request) error {
 	}
 	if err := caller(r).May(policy.Trigger, in.Rule); err != nil {
 		return err
+	}
+	if !caller(r).Admin() {
+		in.Params = value.Marked(in.Params, value.Outside).(value.Map)
 	}
 	event, err := s.Driver.Rules().Trigger(in.Rule, in.Params, caller(r).User)
 	if errors.Is(err, reactor.ErrUnknownRule) {

@@ -19,6 +19,11 @@ func seesRunsOf(id access.Identity, rule string) bool {
 		id.Can(policy.Approve, rule) || id.Can(policy.Cancel, rule) || id.Can(policy.Retry, rule)
 }
 
+// permitted returns those of the verbs that a caller may use on a rule.
+func permitted(id access.Identity, rule string, verbs ...policy.Verb) []policy.Verb {
+	return slices.DeleteFunc(verbs, func(verb policy.Verb) bool { return !id.Can(verb, rule) })
+}
+
 func (s *server) rulesFor(id access.Identity) []reactor.Rule {
 	return slices.DeleteFunc(slices.Clone(s.Driver.Rules().All()), func(r reactor.Rule) bool {
 		return !seesRunsOf(id, r.Label()) && !id.Can(policy.Pause, r.Label())
