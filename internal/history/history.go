@@ -25,7 +25,7 @@ import (
 
 const (
 	// Changing the layout of the index only costs a rebuild.
-	layout = "2"
+	layout = "3"
 	// Entries are written in batches, and read from memory until then.
 	flushAfter   = time.Second
 	flushEntries = 10_000
@@ -55,6 +55,7 @@ type History struct {
 	jobs    table[jobEntry]
 	rules   table[RuleTally]
 	bases   table[core.Position]
+	minutes table[Minute]
 	horizon time.Time  // what ended before this has been dropped
 	base    placedBase // the last one read
 }
@@ -73,9 +74,10 @@ func Open(log *journal.Log, path string, logger *slog.Logger) (*History, error) 
 	h := &History{
 		log: log, path: path, codec: &pack.Codec{}, horizon: log.Horizon(),
 		runs: newTable("runs", (*Summary).stamp), events: newTable("events", (*eventEntry).stamp),
-		jobs:  newTable("jobs", func(j *jobEntry) stamp { return stamp{seq: j.Seq} }),
-		bases: newTable("bases", func(at *core.Position) stamp { return stamp{seq: at.Seq} }),
-		rules: newTable("rules", func(*RuleTally) stamp { return stamp{} }),
+		jobs:    newTable("jobs", func(j *jobEntry) stamp { return stamp{seq: j.Seq} }),
+		bases:   newTable("bases", func(at *core.Position) stamp { return stamp{seq: at.Seq} }),
+		rules:   newTable("rules", func(*RuleTally) stamp { return stamp{} }),
+		minutes: newTable("minutes", func(*Minute) stamp { return stamp{} }),
 	}
 	err := h.open()
 	if err != nil && !errors.Is(err, ErrLogShortened) && !errors.Is(err, bolterrors.ErrTimeout) {
@@ -164,13 +166,13 @@ func (h *History) flush() error {
 		return errors.Join(
 			meta.Put([]byte("state"), h.codec.Marshal(&h.state)),
 			h.runs.write(tx, h.codec), h.events.write(tx, h.codec), h.jobs.write(tx, h.codec), h.rules.write(tx, h.codec),
-			h.bases.write(tx, h.codec),
+			h.bases.write(tx, h.codec), h.minutes.write(tx, h.codec),
 		)
 	})
 	if h.broken == nil {
 		h.mu.Lock()
 		h.runs.changed, h.events.changed, h.jobs.changed = map[string]*Summary{}, map[string]*eventEntry{}, map[string]*jobEntry{}
-		h.rules.changed, h.bases.changed = map[string]*RuleTally{}, map[string]*core.Position{}
+		h.rules.changed, h.bases.changed, h.minutes.changed = map[string]*RuleTally{}, map[string]*core.Position{}, map[string]*Minute{}
 		h.mu.Unlock()
 	}
 	return h.broken

@@ -30,6 +30,10 @@ type Summary struct {
 	End    time.Time `pack:"z"`
 	// Retries counts the attempts after the first.
 	Retries int `pack:"t"`
+	// Step is the step of the Parent that started the run.
+	Step int `pack:"i"`
+	// Asking are the steps that wait for approval.
+	Asking []int `pack:"y"`
 
 	Children []string `pack:"k"`
 
@@ -41,7 +45,7 @@ type Summary struct {
 }
 
 func (s *Summary) stamp() stamp {
-	return stamp{s.Start, s.Commits[0], s.Status, []string{s.Rule}, s.Tag}
+	return stamp{s.Start, s.Commits[0], s.Status, len(s.Asking) > 0, []string{s.Rule}, s.Tag}
 }
 
 type eventEntry struct {
@@ -53,7 +57,7 @@ type eventEntry struct {
 	Open    int           `pack:"o"` // matches that have not reacted yet
 }
 
-func (e *eventEntry) stamp() stamp { return stamp{e.Time, e.At.Seq, "", e.Rules, e.Tag} }
+func (e *eventEntry) stamp() stamp { return stamp{e.Time, e.At.Seq, "", false, e.Rules, e.Tag} }
 
 type jobEntry struct {
 	Seq uint64 `pack:"s"`
@@ -90,6 +94,7 @@ func (h *History) add(commit journal.Commit) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for i, record := range commit.Records {
+		h.noteActivity(record)
 		if err := h.note(record, core.Position{Seq: commit.Seq, Index: i}); err != nil {
 			return fmt.Errorf("commit %d: %w", commit.Seq, err)
 		}
@@ -162,7 +167,7 @@ func (h *History) summarize(o *core.Opened, seq uint64) *Summary {
 		Rule: o.Rule, Event: o.Cause.Event, User: o.User, Start: o.At, Commits: append(make(commits, 0, 4), seq),
 	}
 	if o.Parent != nil {
-		s.Parent = o.Parent.Run
+		s.Parent, s.Step = o.Parent.Run, o.Parent.Step
 	}
 	if s.Event != "" {
 		event, _ := h.events.find(h, s.Event) // one that is gone has no tag
@@ -185,9 +190,19 @@ func (s *Summary) note(r core.Record, seq uint64, base core.Position) {
 		s.Status = r.Stepped.Status
 		for _, e := range r.Stepped.Effects {
 			s.noteLooker(e)
+			s.noteQuestion(e)
 		}
 	case r.Closed != nil:
-		s.Status, s.End = r.Closed.Status, r.Closed.At
+		s.Status, s.End, s.Asking = r.Closed.Status, r.Closed.At, nil
+	}
+}
+
+func (s *Summary) noteQuestion(e orchestrate.Effect) {
+	switch i := slices.Index(s.Asking, e.Step); {
+	case i >= 0 && (e.Kind == orchestrate.Ready || e.Kind == orchestrate.Finished):
+		s.Asking = slices.Concat(s.Asking[:i], s.Asking[i+1:])
+	case i < 0 && e.Kind == orchestrate.Waiting && e.Result.Await.Approval != nil:
+		s.Asking = append(s.Asking, e.Step)
 	}
 }
 

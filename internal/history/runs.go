@@ -135,6 +135,8 @@ func (h *History) baseAt(ctx context.Context, at core.Position) (*core.Base, err
 // RunFilter selects runs. A zero field selects all.
 type RunFilter struct {
 	Status orchestrate.Status
+	// Asking keeps only the runs that wait for approval.
+	Asking bool
 	Rule   string
 	// Tag is a glob for the tag of the run's event.
 	Tag string
@@ -154,13 +156,28 @@ func (h *History) Runs(ctx context.Context, f RunFilter) ([]Summary, error) {
 	if !f.Since.IsZero() {
 		low = ids.Clock(f.Since.UnixMicro()).Job()
 	}
+	q := newQuery(f.Status, f.Rule, f.Tag, f.Since, f.Until)
+	if f.Asking {
+		q.needles = append(q.needles, []byte(asks))
+	}
 	var runs []Summary
-	err := h.runs.scan(ctx, h, span{low, f.Before}, newQuery(f.Status, f.Rule, f.Tag, f.Since, f.Until), func(id string, s *Summary) bool {
+	err := h.runs.scan(ctx, h, span{low, f.Before}, q, func(id string, s *Summary) bool {
 		s.ID = id
 		runs = append(runs, *s)
 		return len(runs) != f.Limit
 	})
 	return runs, err
+}
+
+// Summaries returns those of the runs that are still kept. It does not wait for the index to catch up.
+func (h *History) Summaries(ids []string) (runs []Summary) {
+	for _, id := range ids {
+		if s, err := h.runs.get(h, id); err == nil {
+			s.ID = id
+			runs = append(runs, s)
+		}
+	}
+	return runs
 }
 
 // settle brings the file up to date, for a scan.

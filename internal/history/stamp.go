@@ -17,6 +17,7 @@ const (
 	fieldEnd  = "\x01"
 	ruleEnd   = "\x02"
 	labelsEnd = "\x03"
+	asks      = "\x04" // begins the label of a run that waits for approval
 	labelEnd  = "\n"
 
 	idDigits   = 20
@@ -29,12 +30,16 @@ type stamp struct {
 	time   time.Time
 	seq    uint64 // the entry's first commit
 	status orchestrate.Status
+	asking bool
 	rules  []string
 	tag    string
 }
 
 func (s stamp) append(out []byte) []byte {
 	out = header{s.time.UnixMicro(), s.seq}.append(out)
+	if s.asking {
+		out = append(out, asks...)
+	}
 	out = append(append(out, s.status...), fieldEnd+ruleEnd...)
 	for _, rule := range s.rules {
 		out = append(append(out, printable(rule)...), ruleEnd...)
