@@ -62,6 +62,7 @@ type Driver struct {
 	rules      atomic.Pointer[reactor.Rules]
 	load       atomic.Pointer[core.Load]
 	space      space
+	backlog    backlog
 	// trimming keeps retention from removing a run that is being retried.
 	trimming sync.RWMutex
 }
@@ -90,6 +91,7 @@ func Open(ctx context.Context, config Config) (*Driver, error) {
 		return nil, errors.Join(err, index.Close())
 	}
 	d.space = space{dir: config.Dir, limits: config.Retention, logger: config.Logger}
+	d.backlog.cursor = partition.Cursor()
 	d.rules.Store(config.Rules)
 	d.loop = newLoop(d, partition, writer)
 	d.load.Store(new(partition.Load()))
@@ -107,17 +109,18 @@ func (d *Driver) Run(ctx context.Context) error {
 	cursor := d.loop.partition.Cursor()
 
 	var wg sync.WaitGroup
-	var feedErr, indexErr, deliveriesErr error
+	var feedErr, indexErr, deliveriesErr, observeErr error
 	wg.Go(func() { d.intake.Run(ctx) })
 	wg.Go(func() { d.retain(ctx) })
 	wg.Go(func() { defer stop(); feedErr = d.feed(ctx, cursor) })
 	wg.Go(func() { defer stop(); indexErr = d.history.Run(indexing) })
 	wg.Go(func() { defer stop(); deliveriesErr = d.deliveries.Run(indexing) })
+	wg.Go(func() { defer stop(); observeErr = d.observe(indexing, cursor.Seq) })
 	err := d.loop.run(ctx)
 	stop()
 	stopIndexing()
 	wg.Wait()
-	return errors.Join(err, feedErr, indexErr, deliveriesErr, d.Abandon())
+	return errors.Join(err, feedErr, indexErr, deliveriesErr, observeErr, d.Abandon())
 }
 
 // UseFleet gives the driver minions. Call it before [Driver.Run].
