@@ -1,3 +1,4 @@
 base:
   '*_master':
     - pager
+    - remedies

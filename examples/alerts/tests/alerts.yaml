@@ -1,40 +1,64 @@
 minions: [web1, web2]
 
 tests:
-  - name: the third slow answer restarts that host alone
+  - name: an alert that resolves after its remedy wakes nobody
     given:
-      - &slow
+      - &firing
         webhook: alerts
         post:
           alerts:
-            - {status: firing, labels: {alertname: SlowResponses, host: web1}}
-      - {<<: *slow, at: 1m}
-      - {<<: *slow, at: 2m}
+            - &alert {status: firing, fingerprint: a1, labels: {alertname: NginxDown, host: web1}}
+      - {webhook: alerts, at: 5m, post: {alerts: [{<<: *alert, status: resolved}]}}
     expect:
-      outcomes:
-        restart: [below threshold, below threshold, ran]
       runs:
-        - rule: restart
-          at: 2m
+        - status: succeeded
           steps:
-            restart: {minions: [web1], args: {arg: [nginx]}}
+            remedy: {minions: [web1], args: {arg: [systemctl restart nginx]}}
+            resolved: succeeded
+            page: skipped
 
-  - name: slow answers that are far apart restart nothing
-    given: [*slow, {wait: 4m}, *slow, {wait: 4m}, *slow]
+  - name: one that goes on pages after ten minutes, whatever else resolves
+    given:
+      - *firing
+      - {webhook: alerts, at: 5m, post: {alerts: [{<<: *alert, status: resolved, fingerprint: b2}]}}
+      - wait: 5m
     expect:
-      runs: []
+      runs:
+        - status: failed
+          steps:
+            resolved: failed
+            page:
+              status: succeeded
+              args: {data: {dedup_key: a1, payload: {summary: NginxDown on web1 outlasts its remedy}}}
 
-  - name: a host is not restarted twice in half an hour
-    given: [*slow, *slow, *slow, {wait: 10m}, *slow, *slow, *slow]
+  - name: a remedy that fails pages at once
+    given: [*firing]
+    results:
+      remedy: {minions: {web1: failed}}
+    expect:
+      runs:
+        - steps: {remedy: failed, resolved: skipped, page: succeeded}
+
+  - name: an alert without a remedy pages at once
+    given:
+      - {webhook: alerts, post: {alerts: [{<<: *alert, labels: {alertname: ClockSkew, host: web2}}]}}
+    expect:
+      runs:
+        - steps:
+            remedy: absent
+            page: {args: {data: {payload: {summary: ClockSkew on web2}}}}
+
+  - name: a remedy is tried once an hour
+    given: [*firing, {wait: 30m}, *firing, {wait: 31m}, *firing]
     expect:
       outcomes:
-        restart: [below threshold, below threshold, ran, below threshold, below threshold, throttled]
+        remediate: [ran, throttled, ran]
 
   - name: an alert from before an outage is passed over
     given:
-      - {<<: *slow, age: 1h}
+      - {<<: *firing, age: 1h}
     expect:
-      outcomes: {restart: too old}
+      outcomes: {remediate: too old}
 
   - name: hosts that go down together make one page
     given:
@@ -47,14 +71,12 @@ tests:
         at: 20s
         post:
           alerts:
+            - {status: firing, labels: {alertname: HostDown, host: db1}}
             - {status: firing, labels: {alertname: HostDown, host: db3}}
       - wait: 1m
     expect:
-      outcomes:
-        page: [debounced, condition false, ran]
       runs:
-        - rule: page
+        - rule: hosts-down
           at: 50s
-          status: succeeded
           steps:
-            page: {args: {name: 'https://pager.example.com/notify', data: 'Down: db1, db3'}}
+            page: {args: {data: {payload: {summary: 'Down: db1, db3'}}}}

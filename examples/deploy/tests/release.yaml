@@ -6,23 +6,13 @@ minions:
   db1: {role: db}
 
 tests:
-  - name: a push to another branch does nothing
-    given:
-      - webhook: push
-        post: {ref: refs/heads/draft, after: 4f2a9c1}
-    expect:
-      outcomes: {deploy: condition false}
-      runs: []
-
   - name: an approved release reaches the web servers, half at a time
     given:
       - &push
-        webhook: push
+        webhook: github
+        headers: {X-GitHub-Event: push}
         post: {ref: refs/heads/main, after: 4f2a9c1}
       - approve: sign_off
-    results:
-      build: &built
-        changes: {stdout: 'shop:4f2a9c1'}
     expect:
       runs:
         - rule: deploy
@@ -30,20 +20,27 @@ tests:
           status: succeeded
           steps:
             build: ran
-            sign_off: {args: {name: 'Ship shop:4f2a9c1 to production?'}}
+            sign_off: {args: {name: 'Ship registry.example.com/shop:4f2a9c1 to production?'}}
             roll: {minions: [web1, web2, web3, web4]}
             undo: skipped
           runs:
-            - pillar: {batch: [web1, web2], image: 'shop:4f2a9c1'}
+            - pillar: {batch: [web1, web2], image: 'registry.example.com/shop:4f2a9c1'}
             - pillar: {batch: [web3, web4]}
 
-  - name: a server that stays unhealthy stops the rollout, and its batch is rolled back
+  - name: other branches, a deleted branch and other kinds of event do nothing
+    given:
+      - {<<: *push, post: {ref: refs/heads/draft, after: 4f2a9c1}}
+      - {<<: *push, post: {ref: refs/heads/main, after: '0000000', deleted: True}}
+      - {<<: *push, headers: {X-GitHub-Event: workflow_dispatch}}
+    expect:
+      outcomes:
+        deploy: [condition false, condition false, condition false]
+
+  - name: an unhealthy server stops the rollout, and its batch is rolled back
     given:
       - *push
       - approve: sign_off
-      - wait: 1m
     results:
-      build: *built
       healthy:
         minions: {web2: failed}
     expect:
@@ -55,12 +52,21 @@ tests:
           runs:
             - {status: failed, steps: {install: succeeded, healthy: failed}}
 
+  - name: a failure in the second batch rolls back the first one too
+    given:
+      - *push
+      - approve: sign_off
+    results:
+      healthy: [succeeded, {minions: {web4: failed}}]
+    expect:
+      runs:
+        - steps:
+            undo: {minions: [web1, web2, web3, web4]}
+
   - name: nothing ships without an answer
     given:
       - *push
       - wait: 4h
-    results:
-      build: *built
     expect:
       runs:
         - status: failed
@@ -69,11 +75,7 @@ tests:
   - name: a newer push replaces one that waits for approval
     given:
       - *push
-      - webhook: push
-        at: 10m
-        post: {ref: refs/heads/main, after: b7e03d5}
-    results:
-      build: *built
+      - {<<: *push, at: 10m, post: {ref: refs/heads/main, after: b7e03d5}}
     expect:
       runs:
         - {pillar: {sha: 4f2a9c1}, status: cancelled}

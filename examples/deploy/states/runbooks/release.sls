@@ -1,10 +1,13 @@
+{% set image = pillar['shop']['registry'] ~ ':' ~ pillar['sha'] %}
+
 build:
   cmd.run:
-    - name: echo registry.example.com/shop:{{ pillar['sha'] }}  # your build, which prints its image
+    - name: docker build --push --tag {{ image }} '{{ pillar['shop']['repository'] }}#{{ pillar['sha'] }}'
 
 sign_off:
   natron.approval:
-    - name: Ship $[[ steps.build.changes.stdout ]] to production?
+    - name: Ship {{ image }} to production?
+    - approvers: [ops]
     - timeout: 4h
     - require: [build]
 
@@ -14,7 +17,8 @@ roll:
     - tgt_type: grain
     - batch: 50%
     - orchestrate: runbooks.upgrade
-    - pillar: {image: "$[[ steps.build.changes.stdout ]]"}
+    - pillar:
+        image: {{ image }}
     - require: [sign_off]
 
 undo:
@@ -22,5 +26,7 @@ undo:
     - tgt: $[[ concat(steps.roll.minions.ok, steps.roll.minions.failed) ]]
     - tgt_type: list
     - sls: shop.rollback
+    - pillar:
+        image: {{ image }}
     - when: len(steps.roll.minions.failed) > 0
     - onfail: [roll]

@@ -12,6 +12,5 @@ healthy:
     - name: cmd.run
     - tgt: {{ pillar['batch'] }}
     - tgt_type: list
-    - arg: ['curl -fsS http://localhost:8080/health']
-    - retry: {attempts: 3, interval: 10}
+    - arg: ['curl -fsS --retry 5 --retry-all-errors http://localhost:8080/health']
     - require: [install]

@@ -1,14 +1,20 @@
+{% set directory = pillar['shop']['directory'] %}
+
 remember:
   cmd.run:
-    - name: cp /etc/shop/image /etc/shop/image.previous
-    - onlyif: test -e /etc/shop/image
+    - name: cp .env .env.previous
+    - cwd: {{ directory }}
+    - onlyif: test -e .env
+    - unless: grep -qxF IMAGE={{ pillar['image'] }} .env
 
-/etc/shop/image:
+choose:
   file.managed:
-    - contents: {{ pillar['image'] }}
-    - makedirs: True
+    - name: {{ directory }}/.env
+    - contents: IMAGE={{ pillar['image'] }}
+    - require: [remember]
 
-shop:
-  service.running:
-    - watch:
-        - file: /etc/shop/image
+start:
+  cmd.run:
+    - name: docker compose up --detach
+    - cwd: {{ directory }}
+    - require: [choose]

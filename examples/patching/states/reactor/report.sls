@@ -1,4 +1,4 @@
-{% if data['rule'] == 'patch' %}
+{% if data['name'] == 'runbooks.patch' %}
 report:
   caller.cmd.run:
     - args:

@@ -1,19 +1,8 @@
-upgrade:
-  salt.function:
-    - name: pkg.upgrade
+# One minion at a time, and no further after one that fails.
+patch:
+  natron.rollout:
     - tgt: role:{{ pillar['group'] }}
     - tgt_type: grain
     - batch: 1
-    - failhard: True
-
-{% if pillar['reboot'] %}
-reboot:
-  salt.function:
-    - name: system.reboot
-    - tgt: role:{{ pillar['group'] }}
-    - tgt_type: grain
-    - batch: 1
-    - batch_wait: 2m
-    - expect_restart: True
-    - require: [upgrade]
-{% endif %}
+    - orchestrate: runbooks.patch_one
+    - pillar: {reboot: {{ pillar['reboot'] }}}

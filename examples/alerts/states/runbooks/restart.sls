@@ -1,5 +1,0 @@
-restart:
-  salt.function:
-    - name: service.restart
-    - tgt: {{ pillar['host'] }}
-    - arg: [nginx]

@@ -1,0 +1,2 @@
+packages: [chrony, rsync]
+motd: /etc/motd
