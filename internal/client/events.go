@@ -113,3 +113,20 @@ func (f *eventFollower) catchUp(ctx context.Context) error {
 	}
 	return nil
 }
+
+// StreamEvents gives see each event from the moment at which it calls opened. Unlike
+// [Client.FollowEvents], it ends with the stream.
+func (c *Client) StreamEvents(ctx context.Context, opened func() error, see func(api.Event) error) error {
+	s, err := c.open(ctx, "events/stream")
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	for err = opened(); err == nil; {
+		var data []byte
+		if _, data, err = s.next(ctx); err == nil {
+			err = tell(see, data)
+		}
+	}
+	return err
+}
