@@ -22,10 +22,11 @@ func open(t *testing.T) *Authority {
 	b, err := bus.Start(bus.Config{Dir: t.TempDir(), Logger: logger})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, b.Close()) })
-	backends, err := policy.ParseBackends(value.NewMap(value.F("sharedsecret", value.NewMap(value.F("*", value.Strings("@jobs"))))), "right", "")
+	backend, err := policy.ParseBackend("sharedsecret", value.NewMap(value.F("*", value.Strings("@jobs"))), "right", "")
 	require.NoError(t, err)
 	a, err := Open(t.Context(), b.Conn, Options{
-		Backends: backends, LoginLife: time.Hour, Logger: logger, Emit: func(context.Context, string, value.Map) error { return nil },
+		Backends: map[string]*policy.Backend{"sharedsecret": backend}, LoginLife: time.Hour, Logger: logger,
+		Emit: func(context.Context, string, value.Map) error { return nil },
 	})
 	require.NoError(t, err)
 	return a

@@ -85,7 +85,8 @@ func newSensor(kind string, settings value.Map) (sensor, error) {
 		return maker(settings)
 	}
 	kinds := slices.Sorted(maps.Keys(makers))
-	return nil, fmt.Errorf("unknown beacon %q%s; natron has %s", kind, suggest.Hint(kind, kinds), strings.Join(kinds, ", "))
+	err := fmt.Errorf("unknown beacon %q%s; natron has %s", kind, suggest.Hint(kind, kinds), strings.Join(kinds, ", "))
+	return nil, &config.Lack{Group: "Beacons", Name: kind, Closest: suggest.Nearest(kind, kinds), Err: err}
 }
 
 // flatten turns Salt's list of maps into the one map that it once was.

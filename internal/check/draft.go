@@ -24,6 +24,8 @@ type draft struct {
 	doc      *renderers.Document
 	broke    int
 	findings []Finding
+	// at returns where a part of the document was written.
+	at func(path) place
 }
 
 // path leads to a part of a document.
@@ -31,7 +33,7 @@ type path []value.Value
 
 func (p path) in(keys ...value.Value) path { return slices.Concat(p, keys) }
 
-func (d *draft) at(p path) place {
+func (d *draft) origin(p path) place {
 	file, line := d.doc.Origin(p...)
 	return place{Path: file, Line: line}
 }
@@ -82,7 +84,7 @@ func (f *file) draft(ctx context.Context, c choices) *draft {
 		d.noteFailure(err)
 		return d
 	}
-	d.doc = doc
+	d.doc, d.at = doc, d.origin
 	d.read(ctx)
 	return d
 }

@@ -74,15 +74,25 @@ func lackingf(at place, lack Lack, format string, args ...any) Finding {
 
 // findingsOf returns a finding for each error that err joins. One without a place of its own is put in file.
 func findingsOf(err error, file string, kind Kind) (findings []Finding) {
-	if err == nil {
-		return nil
+	for _, part := range parts(err) {
+		findings = append(findings, findingOf(part, file, kind))
 	}
+	return findings
+}
+
+// parts returns the errors that err joins, at any depth.
+func parts(err error) (all []error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, part := range joined.Unwrap() {
-			findings = append(findings, findingsOf(part, file, kind)...)
+			all = append(all, parts(part)...)
 		}
-		return findings
+	} else if err != nil {
+		all = append(all, err)
 	}
+	return all
+}
+
+func findingOf(err error, file string, kind Kind) Finding {
 	at := place{Path: file}
 	if e, ok := errors.AsType[*renderers.Error](err); ok {
 		at, err = place{Path: e.File, Line: e.Line}, e.Err
@@ -91,7 +101,10 @@ func findingsOf(err error, file string, kind Kind) (findings []Finding) {
 	} else if e, ok := errors.AsType[*config.Fault](err); ok {
 		at, err = place{Path: e.File, Line: e.Line}, e.Err
 	}
-	return []Finding{findingf(at, kind, "%v", err)}
+	if lack, ok := errors.AsType[*config.Lack](err); ok {
+		return lackingf(at, Lack{Group: lack.Group, Name: lack.Name, Closest: lack.Closest}, "%v", err)
+	}
+	return findingf(at, kind, "%v", err)
 }
 
 // inOrder sorts findings by place, and drops those that repeat.

@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/highstate"
 	"github.com/natron/natron/internal/stage"
 	"github.com/natron/natron/internal/tree"
+	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/renderers"
 	"github.com/natron/natron/value"
@@ -50,13 +51,20 @@ func (c *checker) readSettings(ctx context.Context, o Options) {
 		for _, entry := range master.Reactor {
 			c.readRule(ctx, entry, master.Dir, states)
 		}
+		c.readListeners(master)
+		c.readSchedule(ctx, &master.Common, orchestrate.Runner, states)
 	}
 	if holds(o.Dir, "minion") {
 		minion, err := config.LoadMinion(o.Dir)
 		c.noteSettings(&minion.Common, err)
-		if !hasMaster || minion.Opts.Get("file_client") == value.Str("local") {
+		states := &site{guessed: true, opts: minion.Opts} // they are its master's
+		if minion.Opts.Get("file_client") == value.Str("local") {
+			states = c.addRoots(&minion.Common)
+		} else if !hasMaster {
 			c.addRoots(&minion.Common)
 		}
+		c.readBeacons(minion)
+		c.readSchedule(ctx, &minion.Common, orchestrate.Module, states)
 	}
 }
 

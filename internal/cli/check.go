@@ -71,10 +71,13 @@ func shortenPaths(findings []check.Finding) {
 
 func describeReport(report check.Report) string {
 	var b strings.Builder
-	var faults, warnings int
+	var faults, warnings, missing int
 	for _, f := range report.Findings {
 		switch f.Kind {
-		case check.Missing, check.Ignored:
+		case check.Missing:
+			missing++
+			continue
+		case check.Ignored:
 			continue
 		case check.Warning:
 			warnings++
@@ -83,7 +86,11 @@ func describeReport(report check.Report) string {
 		}
 		fmt.Fprintf(&b, "%s: %s: %s\n", f.Where(), f.Kind, f.Message)
 	}
-	fmt.Fprintf(&b, "Checked %s: %s, %s.", counted(report.Files, "file"), counted(faults, "fault"), counted(warnings, "warning"))
+	fmt.Fprintf(&b, "Checked %s: %s, %s", counted(report.Files, "file"), counted(faults, "fault"), counted(warnings, "warning"))
+	if missing > 0 {
+		fmt.Fprintf(&b, ", %s of what natron lacks", counted(missing, "use"))
+	}
+	b.WriteString(".")
 	group := ""
 	for _, usage := range report.Migration() {
 		if group == "" {

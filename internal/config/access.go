@@ -1,9 +1,11 @@
 package config
 
 import (
+	"errors"
 	"time"
 
 	"github.com/natron/natron/internal/access/policy"
+	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/value"
 )
 
@@ -17,7 +19,15 @@ type Access struct {
 }
 
 func (a *Access) readBackends(l *loader) {
-	var err error
-	a.Backends, err = policy.ParseBackends(a.ExternalAuth, a.SharedSecret, l.dir)
-	l.faultAt("external_auth", err)
+	a.Backends = map[string]*policy.Backend{}
+	for key, block := range a.ExternalAuth.All() {
+		name := pyfmt.Str(key).Text()
+		backend, err := policy.ParseBackend(name, block, a.SharedSecret, l.dir)
+		if errors.Is(err, policy.ErrNoBackend) {
+			err = &Lack{Group: "Back ends of external_auth", Name: name, Err: err}
+		} else if err == nil {
+			a.Backends[name] = backend
+		}
+		l.faultIn("external_auth", key, err)
+	}
 }

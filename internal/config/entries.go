@@ -37,7 +37,7 @@ func (c *Common) Entries(setting string, pillar value.Map) ([]Entry, error) {
 	all, err := c.Merged(setting, pillar)
 	var entries []Entry
 	for name, v := range all.All() {
-		e := c.entry(setting, name, v)
+		e := entryIn(c.read, setting, name, v)
 		if e.Name != "enabled" {
 			entries = append(entries, e)
 		} else if on, fault := coerce.Bool(v); fault != nil || !on {
@@ -47,9 +47,9 @@ func (c *Common) Entries(setting string, pillar value.Map) ([]Entry, error) {
 	return entries, err
 }
 
-func (c *Common) entry(setting string, name, v value.Value) Entry {
+func entryIn(files []Located, setting string, name, v value.Value) Entry {
 	e := Entry{setting, fmt.Sprint(name), Located{Value: v}}
-	for _, file := range c.read {
+	for _, file := range files {
 		settings, _ := file.Value.(value.Map)
 		given, _ := settings.Get(setting).(value.Map)
 		if _, ok := given.Lookup(name); ok {
@@ -130,4 +130,23 @@ func (k Keys) Read(v value.Value) error {
 		}
 		return coerce.Into(reflect.ValueOf(target).Elem(), v)
 	})
+}
+
+// FaultAt gives an error the place of the first of these settings that is given.
+func (c *Common) FaultAt(err error, settings ...string) error {
+	for _, name := range settings {
+		for _, file := range slices.Backward(c.read) {
+			if given, _ := file.Value.(value.Map); given.Has(name) {
+				return file.at(value.Str(name), nil).Faultf("%s: %w", name, err)
+			}
+		}
+	}
+	return err
+}
+
+// faultIn records err, if there is one, where one part of a top-level setting was last given.
+func (l *loader) faultIn(setting string, name value.Value, err error) {
+	if err != nil {
+		l.faults = append(l.faults, entryIn(l.files, setting, name, nil).Fault(err))
+	}
 }

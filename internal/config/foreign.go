@@ -2,6 +2,7 @@ package config
 
 import (
 	_ "embed"
+	"errors"
 	"slices"
 	"strings"
 
@@ -22,7 +23,8 @@ func (l *loader) checkForeign(at Located, prefix, name string, settings []settin
 	switch meant := nearMiss(name, settings); {
 	case full == "include" || full == "default_include":
 	case restricts(name, at.Value):
-		l.faults = append(l.faults, at.Faultf("%s: natron cannot enforce this, and to ignore it would widen access; remove it if you can do without", full))
+		cause := errors.New("natron cannot enforce this, and to ignore it would widen access; remove it if you can do without")
+		l.faults = append(l.faults, at.Faultf("%s: %w", full, &Lack{Group: "Limits on access that natron refuses", Name: full, Err: cause}))
 	case meant != "" && !isSalts:
 		l.faults = append(l.faults, at.Faultf("unknown setting %q; closest is %q", full, meant))
 	case isSalts || prefix != "":

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
 
@@ -57,8 +58,9 @@ func (f *Forwarding) CheckReturner(name string) error {
 	if _, ok := f.Destinations[name]; ok {
 		return nil
 	}
-	known := cmp.Or(strings.Join(slices.Sorted(maps.Keys(f.Destinations)), ", "), "none")
-	return fmt.Errorf("unknown returner %q; this master has %s, and the setting returners adds more", name, known)
+	names := slices.Sorted(maps.Keys(f.Destinations))
+	err := fmt.Errorf("unknown returner %q; this master has %s, and the setting returners adds more", name, cmp.Or(strings.Join(names, ", "), "none"))
+	return &Lack{Group: "Returners", Name: name, Closest: suggest.Nearest(name, names), Err: err}
 }
 
 func (l *loader) checkForwarding(f *Forwarding) {
@@ -72,9 +74,8 @@ func (l *loader) checkForwarding(f *Forwarding) {
 		if !returnerName.MatchString(name) {
 			err = errors.New("a name has only letters, digits, _ and -")
 		}
-		if f.Destinations[name] = d; err != nil {
-			l.faultAt("returners", fmt.Errorf("%s: %w", name, err))
-		}
+		f.Destinations[name] = d
+		l.faultIn("returners", key, err)
 	}
 	for _, name := range f.EventReturn {
 		if name != "" { // Salt's default

@@ -76,7 +76,7 @@ func ParseSource(entry Located, dir string) (Source, error) {
 		case "stack":
 			err = s.parseStack(args, dir)
 		default:
-			err = errors.New("natron has only the sources cmd_json, cmd_yaml, http_json and stack")
+			err = &Lack{Group: "External pillar", Name: s.Kind, Err: errors.New("natron has only the sources cmd_json, cmd_yaml, http_json and stack")}
 		}
 	}
 	if err != nil {

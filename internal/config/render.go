@@ -34,7 +34,8 @@ func (l *loader) checkRendering() {
 	_, err = r.whitespace(r.JinjaEnv)
 	l.faultAt("jinja_env", err)
 	if value.Truth(l.merged.Get("allow_undefined")) {
-		l.faultAt("allow_undefined", errors.New("not supported, as natron's Jinja is always strict; use `| default` or `is defined`"))
+		cause := errors.New("not supported, as natron's Jinja is always strict; use `| default` or `is defined`")
+		l.faultAt("allow_undefined", &Lack{Group: "Renderers", Name: "allow_undefined", Err: cause})
 	}
 }
 
@@ -49,7 +50,7 @@ func (r Rendering) whitespace(env value.Map) (w renderers.Whitespace, err error)
 		case name == "lstrip_blocks":
 			w.LstripBlocks, err = coerce.Bool(v)
 		default:
-			err = errors.New("not supported; natron has trim_blocks and lstrip_blocks")
+			err = &Lack{Group: "Renderers", Name: "Jinja's option " + name, Err: errors.New("not supported; natron has trim_blocks and lstrip_blocks")}
 		}
 		if err != nil {
 			return w, fmt.Errorf("%s: %w", name, err)

@@ -17,6 +17,9 @@ import (
 	"github.com/natron/natron/value"
 )
 
+// ErrUnset is for a secret that the environment lacks.
+var ErrUnset = errors.New("is empty, or not in the environment")
+
 // Hook is one entry of the setting. It covers its path and all below it.
 type Hook struct {
 	Path string
@@ -89,11 +92,14 @@ func (s *Set) read(hook *Hook, v value.Value, dir string) error {
 			return fmt.Errorf("delivery_id: %w", err)
 		}
 	}
-	secrets, err := s.secrets(e, dir)
-	if hook.Sender = e.verify; err != nil || e.verify == "" && len(secrets) == 0 && hook.Delivery != nil {
-		return err
+	if hook.Sender = e.verify; e.verify == "" && len(e.secrets)+len(e.files)+len(e.variables) == 0 && hook.Delivery != nil {
+		return nil
 	}
 	if hook.scheme, err = e.scheme(); err != nil {
+		return err
+	}
+	secrets, err := s.secrets(e, dir) // last, as a check on another machine gets no further
+	if err != nil {
 		return err
 	}
 	if len(secrets) == 0 {
@@ -134,7 +140,7 @@ func (s *Set) secrets(e entry, dir string) ([]string, error) {
 	secrets := slices.Clone(e.secrets)
 	for _, name := range e.variables {
 		if secrets = append(secrets, os.Getenv(name)); os.Getenv(name) == "" {
-			return nil, fmt.Errorf("secret_env: the master's environment has no %s, or it is empty", name)
+			return nil, fmt.Errorf("secret_env: %s %w", name, ErrUnset)
 		}
 	}
 	for _, path := range e.files {

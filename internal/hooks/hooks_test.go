@@ -123,7 +123,7 @@ func TestBadEntriesNameTheirLine(t *testing.T) {
 		"{verify: github, secret: 0123}":         "put it in quotes",
 		"{verify: github, secret_file: blank}":   "blank is empty",
 		"{verify: github, secret_file: absent}":  "no such file",
-		"{verify: github, secret_env: NOT_SET_}": "has no NOT_SET_",
+		"{verify: github, secret_env: NOT_SET_}": "NOT_SET_ is empty, or not in the environment",
 		"{verify: github, secert: a}":            `closest is "secret"`,
 		"{verify: github, secret: a, header: X}": "header has no effect",
 		"{verify: hmac, secret: a}":              "needs the header",

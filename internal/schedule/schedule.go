@@ -43,7 +43,7 @@ func Parse(entry config.Entry, id string) (*Job, error) {
 
 func (j *Job) read(entry config.Entry) error {
 	if entry.Name == "skip_function" || entry.Name == "skip_during_range" || entry.Name == "splay" {
-		return errors.New("natron does not support this for a whole schedule")
+		return lacking(entry.Name, "natron does not support this for a whole schedule")
 	}
 	keys := j.clock.keys()
 	keys["function"], keys["func"], keys["fun"] = j.readFunction, j.readFunction, j.readFunction
@@ -59,7 +59,7 @@ func (j *Job) read(entry config.Entry) error {
 		"after", "until", "range", "skip_during_range", "skip_explicit", "skip_function", "run_explicit", "run_after_skip_range",
 		"once_fmt", "returner", "return_config", "return_kwargs",
 	} {
-		keys[key] = func(value.Value) error { return errors.New("natron does not support this") }
+		keys[key] = func(value.Value) error { return lacking(key, "natron does not support this") }
 	}
 	switch err := keys.Read(entry.Value); {
 	case err != nil:
@@ -70,6 +70,10 @@ func (j *Job) read(entry config.Entry) error {
 		return fmt.Errorf("maxrunning is %d, and must be at least 1", j.maxRunning)
 	}
 	return j.clock.check()
+}
+
+func lacking(key, message string) error {
+	return &config.Lack{Group: "Keys of a schedule", Name: key, Err: errors.New(message)}
 }
 
 func (j *Job) readFunction(v value.Value) error {

@@ -30,23 +30,13 @@ type holder struct {
 	permits []Permit
 }
 
-// ParseBackends reads external_auth. Relative paths start from dir.
-func ParseBackends(setting value.Map, sharedSecret, dir string) (map[string]*Backend, error) {
-	backends := map[string]*Backend{}
-	for key, block := range setting.All() {
-		name := pyfmt.Str(key).Text()
-		b, err := parseBackend(name, block, sharedSecret, dir)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		backends[name] = b
-	}
-	return backends, nil
-}
+// ErrNoBackend is for a back end of Salt's that natron lacks.
+var ErrNoBackend = errors.New("natron has only the back ends file and sharedsecret")
 
-func parseBackend(name string, block value.Value, sharedSecret, dir string) (*Backend, error) {
+// ParseBackend reads an entry of external_auth. Relative paths start from dir.
+func ParseBackend(name string, block value.Value, sharedSecret, dir string) (*Backend, error) {
 	if name != "file" && name != "sharedsecret" {
-		return nil, errors.New("natron has only the back ends file and sharedsecret")
+		return nil, ErrNoBackend
 	}
 	entries, ok := block.(value.Map)
 	if !ok {

@@ -70,8 +70,10 @@ func TestBadSettings(t *testing.T) {
 		`{file: {^filename: f, ada: [{a: [{b: {c: d}}]}]}}`: "nothing else",
 		`{file: {^filename: f, ada: [{a: [{b: []}]}]}}`:     "empty",
 	} {
-		_, err := ParseBackends(yaml[value.Map](t, text), "", "")
-		assert.ErrorContains(t, err, want, text)
+		for name, block := range yaml[value.Map](t, text).All() {
+			_, err := ParseBackend(name.(value.String).Text(), block, "", "")
+			assert.ErrorContains(t, err, want, text)
+		}
 	}
 }
 
@@ -83,16 +85,16 @@ func TestPasswordFile(t *testing.T) {
 	users := "\ufeffada:" + string(hash) + "\r\n# old\nbob:$apr1$r31MxuUQ$cGwia9lF17VN9cUTD/WEk1\ncy:{SHA}qZk+NkcGgWq6PiVxeFDCbJzQ2J0=\ndi:plain"
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "users"), []byte(users), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "groups"), []byte("ops: ada bob\n"), 0o600))
-	backends, err := ParseBackends(yaml[value.Map](t,
-		`{file: {^filename: users, ^filetype: htpasswd, ^groupfile: groups, 'a*': [own], 'ops%': [group], '*': [rest]}}`), "", dir)
+	backend, err := ParseBackend("file", yaml[value.Map](t,
+		`{^filename: users, ^filetype: htpasswd, ^groupfile: groups, 'a*': [own], 'ops%': [group], '*': [rest]}`), "", dir)
 	require.NoError(t, err)
 	for login, want := range map[[2]string]string{
 		{"ada", "one"}: `["own","group"]`, {"bob", long}: `["group","rest"]`, {"cy", "abc"}: `["rest"]`,
 		{"ada", "two"}: "", {"bob", "one"}: "", {"nobody", "one"}: "", {"di", "plain"}: "",
 	} {
-		groups, ok, _ := backends["file"].Check(login[0], login[1])
+		groups, ok, _ := backend.Check(login[0], login[1])
 		if assert.Equal(t, want != "", ok, login); ok {
-			_, perms := backends["file"].Grants(login[0], groups)
+			_, perms := backend.Grants(login[0], groups)
 			assert.Equal(t, want, perms.String())
 		}
 	}

@@ -1,0 +1,66 @@
+package check
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/natron/natron/internal/beacons"
+	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/hooks"
+	"github.com/natron/natron/internal/schedule"
+	"github.com/natron/natron/internal/sources"
+	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/value"
+)
+
+// readListeners checks the ways into a master. Their secrets are often only on the
+// master's own machine, so one that is not here is a warning.
+func (c *checker) readListeners(master *config.Master) {
+	_, hookFaults := hooks.Load(master)
+	_, sourceFaults := sources.Load(master)
+	for _, fault := range parts(errors.Join(hookFaults, sourceFaults, certificateFault(master))) {
+		found := findingOf(fault, master.Dir, Config)
+		if errors.Is(fault, fs.ErrNotExist) || errors.Is(fault, fs.ErrPermission) || errors.Is(fault, hooks.ErrUnset) {
+			found.Kind, found.Message = Warning, found.Message+"; a master does not start without it"
+		}
+		c.findings = append(c.findings, found)
+	}
+}
+
+func certificateFault(master *config.Master) error {
+	if !master.HTTP.TLS() || master.HTTP.SSLKey == "" {
+		return nil
+	}
+	if _, err := tls.LoadX509KeyPair(master.HTTP.SSLCrt, master.HTTP.SSLKey); err != nil {
+		return master.FaultAt(fmt.Errorf("ssl_crt and ssl_key: %w", err), "http", "rest_cherrypy", "rest_tornado")
+	}
+	return nil
+}
+
+func (c *checker) readBeacons(minion *config.Minion) {
+	entries, faults := minion.Entries(beacons.Setting, value.Map{})
+	for _, entry := range entries {
+		_, err := beacons.Parse(entry)
+		faults = errors.Join(faults, err)
+	}
+	c.findings = append(c.findings, findingsOf(faults, minion.Dir, Config)...)
+}
+
+// readSchedule checks each job, and its call as that of a function of the kind.
+func (c *checker) readSchedule(ctx context.Context, settings *config.Common, kind orchestrate.Kind, s *site) {
+	entries, faults := settings.Entries(schedule.Setting, value.Map{})
+	for _, entry := range entries {
+		job, err := schedule.Parse(entry, settings.ID)
+		if faults = errors.Join(faults, err); err != nil || !job.Enabled {
+			continue
+		}
+		d := &draft{file: &file{site: s, functions: c.functions}}
+		d.at = func(path) place { return place{Path: entry.File, Line: entry.Line()} }
+		d.checkCall(ctx, call{kind: kind, fun: job.Fun, args: job.Args, kwargs: job.Kwargs})
+		c.findings = append(c.findings, d.findings...)
+	}
+	c.findings = append(c.findings, findingsOf(faults, settings.Dir, Config)...)
+}
