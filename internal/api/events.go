@@ -7,6 +7,7 @@ import (
 
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/ingest"
+	"github.com/natron/natron/internal/traceparent"
 	"github.com/natron/natron/reactor"
 )
 
@@ -27,6 +28,7 @@ func (s *server) emit(w http.ResponseWriter, r *http.Request) error {
 	if err := caller(r).MayEmit(event.Tag); err != nil {
 		return err
 	}
+	event.Cause.Trace = traceparent.In(r.Header)
 	id, err := s.Driver.Emit(r.Context(), event)
 	if err != nil {
 		return statusError{http.StatusServiceUnavailable, err}
@@ -34,10 +36,10 @@ func (s *server) emit(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, Created{id, true})
 }
 
-// reserve bounds the large bodies in memory at once. One of unknown length counts as the largest.
+// reserve bounds the large bodies in memory at once. One that is packed, or of unknown length, counts as the largest.
 func (s *server) reserve(r *http.Request) (release func(), err error) {
 	size := r.ContentLength
-	if size < 0 {
+	if size < 0 || r.Header.Get("Content-Encoding") != "" {
 		size = ingest.MaxBody
 	}
 	if size < smallBody || size > ingest.MaxBody {

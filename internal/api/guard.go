@@ -41,7 +41,7 @@ func (s *server) admit(needs need, r *http.Request) (access.Identity, error) {
 	case needs.public, needs.webhook && (s.OpenWebhooks || s.Hooks().Find(r.PathValue("path")).Verifies()):
 		return access.Identity{}, nil
 	}
-	id, err := s.Access.Identify(access.TokenOf(r), r.RemoteAddr)
+	id, err := s.Access.Identify(credential(r), r.RemoteAddr)
 	switch {
 	case err != nil:
 		return id, err

@@ -71,6 +71,9 @@ func (s *server) hook(w http.ResponseWriter, r *http.Request) error {
 func (s *server) takeHook(w http.ResponseWriter, r *http.Request, hook *hooks.Hook) (_ Taken, challenge value.Value, _ error) {
 	if hook.Verifies() {
 		if err := hook.Admit(r.Header, time.Now()); err != nil {
+			if challenge := hook.Challenge(); challenge != "" {
+				w.Header().Set("WWW-Authenticate", challenge)
+			}
 			return Taken{}, nil, statusError{http.StatusUnauthorized, err}
 		}
 	}

@@ -62,6 +62,8 @@ func querySchema(name string) object {
 	switch name {
 	case "limit":
 		return object{"type": "integer", "minimum": 1, "maximum": MaxPageSize, "default": defaultPageSize}
+	case "offset", "minutes":
+		return object{"type": "integer", "minimum": 0}
 	case "since", "until":
 		return object{"type": "string", "format": "date-time"}
 	}

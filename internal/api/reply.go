@@ -1,16 +1,13 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -27,9 +24,6 @@ const (
 	// Bodies from smallBody up share bodyRoom, and wait for it for roomTimeout.
 	smallBody, bodyRoom = 256 << 10, 8 * ingest.MaxBody
 	roomTimeout         = 5 * time.Second
-	defaultPageSize     = 100
-	// MaxPageSize is the most that one request lists.
-	MaxPageSize = 1000
 )
 
 // statusError is an error that knows its HTTP status.
@@ -75,6 +69,8 @@ func replyWith(w http.ResponseWriter, status int, body any) error {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	_, _ = w.Write(append(data, '\n')) // the caller has gone
 	return nil
@@ -129,38 +125,6 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 		return badRequest(fmt.Errorf("the JSON is refused: %w", err))
 	}
 	return nil
-}
-
-// page is the query parameters that every list takes.
-type page struct {
-	since, until time.Time
-	before       string
-	limit        int
-}
-
-func readPage(r *http.Request) (p page, err error) {
-	query := r.URL.Query()
-	p.before = query.Get("before")
-	if p.since, err = readTime(query, "since"); err != nil {
-		return p, err
-	}
-	if p.until, err = readTime(query, "until"); err != nil {
-		return p, err
-	}
-	limit := cmp.Or(query.Get("limit"), strconv.Itoa(defaultPageSize))
-	if p.limit, err = strconv.Atoi(limit); err != nil || p.limit < 1 || p.limit > MaxPageSize {
-		return p, statusf(http.StatusBadRequest, "limit is %q, and must be a number from 1 to %d", limit, MaxPageSize)
-	}
-	return p, nil
-}
-
-func readTime(query url.Values, name string) (t time.Time, err error) {
-	if text := query.Get(name); text != "" {
-		if t, err = time.Parse(time.RFC3339Nano, text); err != nil {
-			return t, statusf(http.StatusBadRequest, "%s is %q, and must be a time such as 2030-01-02T15:04:05Z", name, text)
-		}
-	}
-	return t, nil
 }
 
 // stream writes server-sent events.

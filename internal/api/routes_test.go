@@ -84,7 +84,7 @@ func TestEveryRouteRefusesBadCredentials(t *testing.T) {
 		short, _ := d.token(time.Hour, others...)
 		assert.Equal(t, http.StatusForbidden, d.try(route.pattern, short).Code, "%s with %v", route.pattern, others)
 	}
-	assert.Equal(t, []string{"GET /healthz", "GET /readyz", "POST /api/v1/login"}, public)
+	assert.Equal(t, []string{"GET /healthz", "GET /readyz", "POST /api/v1/login", "POST /api/v1/session"}, public)
 	assert.Equal(t, http.StatusUnauthorized, d.try("POST /api/v1/login", admin).Code)
 	assert.Equal(t, http.StatusOK, d.try("GET /api/v1/tokens", admin).Code)
 }

@@ -50,15 +50,12 @@ func (s *server) listRuns(w http.ResponseWriter, r *http.Request) error {
 	}
 	found, err := s.visibleRuns(r.Context(), caller(r), history.RunFilter{
 		Status: status, Rule: r.URL.Query().Get("rule"), Tag: r.URL.Query().Get("tag"), Since: p.since, Until: p.until, Before: p.before, Limit: p.limit,
+		Asking: r.URL.Query().Get("approval") != "",
 	})
 	if err != nil {
 		return err
 	}
-	runs := make([]RunSummary, len(found))
-	for i, summary := range found {
-		runs[i] = summaryOf(summary)
-	}
-	return reply(w, runs)
+	return reply(w, summariesOf(found))
 }
 
 func (s *server) showRun(w http.ResponseWriter, r *http.Request) error {
@@ -105,48 +102,65 @@ func (s *server) streamRun(w http.ResponseWriter, r *http.Request) error {
 }
 
 func summaryOf(s history.Summary) RunSummary {
-	return RunSummary{s.ID, s.Status, s.Name, s.Rule, s.Event, s.Parent, s.User, s.Start, s.End, s.Retries}
+	return RunSummary{s.ID, s.Status, s.Name, s.Rule, s.Event, s.Tag, s.Parent, s.User, s.Start, s.End, s.Retries, len(s.Asking) > 0}
+}
+
+func summariesOf(found []history.Summary) []RunSummary {
+	runs := make([]RunSummary, len(found))
+	for i, summary := range found {
+		runs[i] = summaryOf(summary)
+	}
+	return runs
 }
 
 func (s *server) runOf(run *history.Run) Run {
-	r := run.Opened.Request
-	out := Run{RunSummary: summaryOf(run.Summary), Request: Request{r.Kind, r.Fun, r.Args, r.Kwargs, r.Job}, Errors: run.Errors, Steps: []Step{}}
+	given := contextOf(run)
+	out := Run{
+		RunSummary: summaryOf(run.Summary), Errors: run.Errors, Steps: []Step{},
+		Request: given.Request, Env: given.Env, Pillar: given.Pillar, Opts: given.Opts, Sources: given.Sources,
+	}
 	if run.Status.Ended() {
 		out.Return = Any{s.Driver.Outcome(run).Return}
 	}
 	if run.Machine == nil {
 		return out
 	}
-	context := run.Machine.Context()
-	out.Env, out.Test, out.Pillar, out.Opts = context.Env, context.Test, context.Pillar, context.Opts
-	for _, source := range run.Machine.Plan().Sources {
-		out.Sources = append(out.Sources, Source(source))
-	}
+	out.Test, out.Children = run.Machine.Context().Test, run.Children
 	for _, job := range run.Jobs {
 		out.Jobs = append(out.Jobs, jobOf(run, job))
 	}
-	out.Steps, out.Children = graphOf(run.Machine), run.Children
+	shown := shownSteps(run.Machine)
+	for _, i := range shown {
+		step := stepOf(run.Machine, i)
+		step.Requisites = requisitesOf(run.Machine, i, shown)
+		out.Steps = append(out.Steps, step)
+	}
 	return out
 }
 
-// graphOf returns the steps that are for showing, each with its requisites among them.
-func graphOf(run *orchestrate.Run) []Step {
-	steps, places := []Step{}, map[int]int{}
+// shownSteps returns, in order, the places in a plan of the steps that are for showing.
+func shownSteps(run *orchestrate.Run) (shown []int) {
+	if run == nil {
+		return nil
+	}
 	for i, state := range run.Steps() {
-		if state.Hidden {
-			continue
+		if !state.Hidden {
+			shown = append(shown, i)
 		}
-		step := stepOf(run, i)
-		for _, requisite := range run.Plan().Steps[i].Requisites {
-			for _, other := range requisite.Steps {
-				if place, shown := places[other]; shown {
-					step.Requisites = append(step.Requisites, Requisite{requisite.Kind, place})
-				}
+	}
+	return shown
+}
+
+// requisitesOf returns a step's requisites among the steps that are shown before it.
+func requisitesOf(run *orchestrate.Run, step int, shown []int) (requisites []Requisite) {
+	for _, requisite := range run.Plan().Steps[step].Requisites {
+		for _, other := range requisite.Steps {
+			if place, found := slices.BinarySearch(shown, other); found && other < step {
+				requisites = append(requisites, Requisite{requisite.Kind, place})
 			}
 		}
-		places[i], steps = len(steps), append(steps, step)
 	}
-	return steps
+	return requisites
 }
 
 func jobOf(run *history.Run, job *history.Job) Job {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/natron/natron/internal/access"
+	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/hooks"
 )
@@ -28,6 +29,9 @@ type Config struct {
 	// Owner is the name of the master's own user.
 	Owner  string
 	Logger *slog.Logger
+	// Settings say where the files are, for trying an event.
+	Settings *config.Master
+	Fleet    Fleet
 	// Backup writes an archive of the master's data and keys.
 	Backup func(context.Context, io.Writer) error
 	// Metrics serves /metrics. Refused is told of each request to the HTTP listener that is refused.
@@ -39,17 +43,18 @@ type server struct {
 	Config
 	local  bool
 	bodies *semaphore.Weighted
+	tries  *semaphore.Weighted
+}
+
+func newServer(c Config, local bool) *server {
+	return &server{c, local, semaphore.NewWeighted(bodyRoom), semaphore.NewWeighted(1)}
 }
 
 // Network returns the handler for the HTTP listener, where callers need a token.
-func Network(config Config) http.Handler {
-	return (&server{config, false, semaphore.NewWeighted(bodyRoom)}).routes()
-}
+func Network(c Config) http.Handler { return newServer(c, false).routes() }
 
 // Local returns the handler for the Unix socket, which only the master's user can open.
-func Local(config Config) http.Handler {
-	return (&server{config, true, semaphore.NewWeighted(bodyRoom)}).routes()
-}
+func Local(c Config) http.Handler { return newServer(c, true).routes() }
 
 type handler func(http.ResponseWriter, *http.Request) error
 

@@ -73,7 +73,6 @@ func (s *server) createToken(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Cache-Control", "no-store")
 	return reply(w, tokenOf(token, text))
 }
 
@@ -93,19 +92,22 @@ func (s *server) revokeToken(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, tokenOf(token, ""))
 }
 
-func (s *server) login(w http.ResponseWriter, r *http.Request) error {
+func readLogin(w http.ResponseWriter, r *http.Request, into any) error {
 	if r.ContentLength < 0 || r.ContentLength > maxLoginBody {
 		return statusf(http.StatusRequestEntityTooLarge, "a login needs a Content-Length of at most %d", maxLoginBody)
 	}
+	return readJSON(w, r, into)
+}
+
+func (s *server) login(w http.ResponseWriter, r *http.Request) error {
 	var in Credentials
-	if err := readJSON(w, r, &in); err != nil {
+	if err := readLogin(w, r, &in); err != nil {
 		return err
 	}
 	token, id, err := s.Access.Login(r.Context(), in.Eauth, in.Username, in.Password, r.RemoteAddr)
 	if err != nil {
 		return err
 	}
-	w.Header().Set("Cache-Control", "no-store")
 	return reply(w, Session{token, id.User, id.Groups, id.Perms, id.Expires})
 }
 

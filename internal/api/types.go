@@ -93,12 +93,15 @@ type RunSummary struct {
 	Name    string    `json:"name"`
 	Rule    string    `json:"rule"`
 	Event   string    `json:"event"`
+	Tag     string    `json:"tag,omitempty"`
 	Parent  string    `json:"parent,omitempty"`
 	User    string    `json:"user,omitempty"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 	// Retries counts the attempts after the first. The rest describes the latest.
 	Retries int `json:"retries,omitempty"`
+	// Approval reports that one of its steps waits for a person.
+	Approval bool `json:"approval,omitempty"`
 }
 
 // Run is a run in full.

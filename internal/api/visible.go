@@ -76,6 +76,16 @@ func (s *server) visibleRun(r *http.Request) (*history.Run, error) {
 	return nil, caller(r).May(policy.Read, "")
 }
 
+// maySeeRun spares a caller who sees all runs the reading of this one.
+func (s *server) maySeeRun(r *http.Request, id string) error {
+	if caller(r).Has(policy.Read) {
+		return nil
+	}
+	r.SetPathValue("id", id)
+	_, err := s.visibleRun(r)
+	return err
+}
+
 // runFor returns the run that a request's path names, if the caller may use a verb on its rule.
 func (s *server) runFor(r *http.Request, verb policy.Verb) (*history.Run, error) {
 	run, err := s.Driver.History().Lookup(r.Context(), r.PathValue("id"))

@@ -116,16 +116,11 @@ func (t *tracer) effects(ctx context.Context, candidates []string, below bool) (
 		if err != nil {
 			return nil, err
 		}
-		if link.Event == nil || t.path[id] || len(link.Effects) > 0 || !isRoutine(link.Event.Tag) {
+		if link.Event == nil || t.path[id] || len(link.Effects) > 0 || !history.IsRoutine(link.Event.Tag) {
 			links = append(links, link)
 		}
 	}
 	return links, nil
-}
-
-// isRoutine reports whether a tag is one that every run or job has. Those are shown only if a rule matched them.
-func isRoutine(tag string) bool {
-	return slices.ContainsFunc([]string{"salt/run/", "salt/wheel/", "salt/job/", "natron/run/"}, func(p string) bool { return strings.HasPrefix(tag, p) })
 }
 
 func (t *tracer) event(ctx context.Context, id string, below bool) (Link, error) {
@@ -142,7 +137,7 @@ func (t *tracer) event(ctx context.Context, id string, below bool) (Link, error)
 		link.Effects = append(link.Effects, Link{Reaction: new(Reaction(r)), Effects: runs})
 	}
 	switch {
-	case len(e.Reactions) > 0, isRoutine(e.Tag) && id != t.asked:
+	case len(e.Reactions) > 0, history.IsRoutine(e.Tag) && id != t.asked:
 	case !e.Decided:
 		link.Effects = []Link{{Note: "the rules have not seen it yet"}}
 	default:
@@ -151,9 +146,9 @@ func (t *tracer) event(ctx context.Context, id string, below bool) (Link, error)
 	return link, nil
 }
 
-func (t *tracer) nearestTag(tag string) string {
+func (s *server) nearestTag(tag string) string {
 	var tags []string
-	for _, rule := range t.Driver.Rules().All() {
+	for _, rule := range s.Driver.Rules().All() {
 		tags = append(tags, rule.Tags...)
 	}
 	if slices.Contains(tags, tag) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/fileserver"
 	"github.com/natron/natron/internal/fleet"
@@ -55,9 +56,10 @@ func (m *Master) openFleet(ctx context.Context, files *tree.Tree) ([]orchestrate
 		Server: server, Connections: m.bus, Keys: accepted, Roster: minions, Engine: m.driver, Grace: s.MinionGrace, Logger: m.logger,
 	})
 	m.driver.UseFleet(m.fleet)
+	m.minions = api.Fleet{Keys: accepted, Roster: minions, Presence: m.fleet}
 	return slices.Concat(
 		keys.Functions(accepted, m.authority.Fingerprint()), roster.Functions(minions), fileserver.Functions(files),
-		runners.FleetFunctions(minions, m.fleet, jobs{m.driver.History(), m.fleet}),
+		runners.FleetFunctions(minions, m.fleet, jobs{m.driver.History(), m.fleet}, s.CheckReturner),
 	), nil
 }
 

@@ -48,6 +48,7 @@ type Master struct {
 	authority *pki.Authority
 	bus       *bus.Server
 	fleet     *fleet.Fleet
+	minions   api.Fleet
 	access    *access.Authority
 	senders   *access.Connections
 	driver    *driver.Driver
@@ -164,7 +165,7 @@ func (m *Master) Run(ctx context.Context) error {
 	}
 	group.Go(func() error { m.watchRules(ctx); return nil })
 	group.Go(func() error { m.runOnStart(ctx); return nil })
-	handlers.Backup = m.backup
+	handlers.Backup, handlers.Settings, handlers.Fleet = m.backup, m.settings, m.minions
 	group.Go(func() error { defer endRequests(); return m.driver.Run(ctx) })
 	group.Go(func() error { return m.bus.Watch(ctx) })
 	group.Go(func() error { m.fleet.Run(ctx); return nil })

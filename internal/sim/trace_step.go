@@ -61,9 +61,12 @@ const (
 func (s *Step) State() orchestrate.StepState { return s.run.machine.Step(s.Index) }
 
 // Status returns what has become of the step.
-func (s *Step) Status() Status {
-	switch state := s.State(); {
-	case state.Phase == orchestrate.PhasePending && !s.run.Status.Ended():
+func (s *Step) Status() Status { return StatusOf(s.Step, s.State(), s.run.Status) }
+
+// StatusOf returns what has become of a step in a run with some status.
+func StatusOf(s *orchestrate.Step, state orchestrate.StepState, run orchestrate.Status) Status {
+	switch {
+	case state.Phase == orchestrate.PhasePending && !run.Ended():
 		return Pending
 	case state.Await != nil && state.Await.Job == nil && len(state.Await.Runs) == 0:
 		return Waiting
