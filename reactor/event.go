@@ -42,8 +42,8 @@ const (
 // StartTag returns the tag of an event from the clock or by hand for a rule.
 func StartTag(source, rule string) string { return "natron/" + source + "/" + rule }
 
-// Cause places an event or a run in the chain that led to it. It is zero for
-// whatever starts a chain.
+// Cause places an event or a run in the chain that led to it. But for its Trace,
+// it is zero for whatever starts a chain.
 type Cause struct {
 	// Event and Run are the nearest event and run before it in the chain.
 	Event string `pack:"event"`
@@ -54,6 +54,8 @@ type Cause struct {
 	Path []string `pack:"path"`
 	// Holders are the runs in the chain that took a slot of a rule's concurrency.
 	Holders []string `pack:"holders"`
+	// Trace is the W3C traceparent with which the first event came, if it had one.
+	Trace string `pack:"trace"`
 }
 
 // Value returns the event as templates and expressions see it: a map of id, tag

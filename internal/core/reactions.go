@@ -36,7 +36,7 @@ func (t *trigger) isOpen(match int) bool {
 func (t *trigger) cause(match int) reactor.Cause {
 	m, before := t.Matches[match], t.Event.Cause
 	return reactor.Cause{
-		Event: t.ID, Run: before.Run, Root: cmp.Or(before.Root, t.ID), Holders: before.Holders,
+		Event: t.ID, Run: before.Run, Root: cmp.Or(before.Root, t.ID), Holders: before.Holders, Trace: before.Trace,
 		Path: append(slices.Clip(before.Path), cmp.Or(strings.Join(m.Files, ","), m.Rule)),
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/natron/natron/internal/access"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/traceparent"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -30,6 +31,8 @@ type Subscription struct {
 	read   func(*nats.Msg) (reactor.Event, error)
 	sink   Sink
 	logger *slog.Logger
+	// unreadable, if set, is told of each message that does not reach the sink.
+	unreadable func(error)
 }
 
 // Subscribe starts to collect the messages of a subject, for [Subscription.Run].
@@ -66,6 +69,13 @@ func SubscribePublishers(nc *nats.Conn, tokens *access.Authority, sink Sink, log
 // Subscriptions are several that run together.
 type Subscriptions []*Subscription
 
+// OnUnreadable has tell called for each message that is malformed or not allowed. Call it before Run.
+func (all Subscriptions) OnUnreadable(tell func(error)) {
+	for _, s := range all {
+		s.unreadable = tell
+	}
+}
+
 // Run is [Subscription.Run] for all.
 func (all Subscriptions) Run(ctx context.Context) {
 	var running sync.WaitGroup
@@ -83,7 +93,7 @@ func subscribe(nc *nats.Conn, subject string, sink Sink, logger *slog.Logger, re
 	if err != nil {
 		return nil, fmt.Errorf("subscribe to %s: %w", subject, err)
 	}
-	return &Subscription{sub, read, sink, logger}, nil
+	return &Subscription{sub: sub, read: read, sink: sink, logger: logger}, nil
 }
 
 type pending struct {
@@ -110,7 +120,10 @@ func (s *Subscription) Run(ctx context.Context) {
 		p := pending{msg: msg}
 		event, err := s.read(msg)
 		if p.err = err; err == nil {
+			event.Cause.Trace = traceparent.In(msg.Header)
 			p.receipt, p.err = s.sink.Add(event)
+		} else if s.unreadable != nil {
+			s.unreadable(err)
 		}
 		queue <- p
 	}

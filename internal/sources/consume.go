@@ -16,6 +16,7 @@ import (
 
 	"github.com/natron/natron/internal/deliveries"
 	"github.com/natron/natron/internal/ingest"
+	"github.com/natron/natron/internal/traceparent"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -159,5 +160,8 @@ func (s *Source) event(subject string, header nats.Header, body []byte) reactor.
 	if reactor.CheckTag(tag) != nil {
 		tag = "nats/" + s.name
 	}
-	return reactor.Event{Tag: tag, Source: "nats:" + s.name, Data: ingest.Message(headers.Map(), string(body)).With("subject", value.Str(subject))}
+	return reactor.Event{
+		Tag: tag, Source: "nats:" + s.name, Cause: reactor.Cause{Trace: traceparent.In(header)},
+		Data: ingest.Message(headers.Map(), string(body)).With("subject", value.Str(subject)),
+	}
 }
