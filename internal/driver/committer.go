@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/journal"
@@ -14,6 +15,7 @@ import (
 type committer struct {
 	writer *journal.Writer
 	logger *slog.Logger
+	tell   func(Fact)
 	writes chan write
 	done   chan error
 	// checkpointing holds a token while a checkpoint is being written.
@@ -22,8 +24,8 @@ type committer struct {
 
 type write struct{ records, checkpoint []core.Record }
 
-func newCommitter(writer *journal.Writer, logger *slog.Logger) *committer {
-	return &committer{writer, logger, make(chan write, 1), make(chan error, 1), make(chan struct{}, 1)}
+func newCommitter(writer *journal.Writer, logger *slog.Logger, tell func(Fact)) *committer {
+	return &committer{writer, logger, tell, make(chan write, 1), make(chan error, 1), make(chan struct{}, 1)}
 }
 
 // start returns a function that waits for the committer to stop.
@@ -31,7 +33,11 @@ func (c *committer) start(ctx context.Context) (stop func()) {
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		for w := range c.writes {
+			began := time.Now()
 			seq, err := c.writer.Commit(ctx, w.records)
+			if err == nil {
+				c.tell(Committed{time.Since(began)})
+			}
 			if err == nil && w.checkpoint != nil {
 				c.checkpointing <- struct{}{}
 				wg.Go(func() { c.checkpoint(ctx, seq, w.checkpoint) })

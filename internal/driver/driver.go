@@ -5,6 +5,7 @@
 //
 //	log -> feed (match rules) -> loop -> committer -> log
 //	                             loop <-> workers (render, compile, perform)
+//	log -> observer -> facts, for log lines, metrics and traces
 package driver
 
 import (
@@ -41,6 +42,8 @@ type Config struct {
 	MaxSteps  int
 	Retention Retention
 	Logger    *slog.Logger
+	// Observe, if set, is told what happens. Any goroutine may call it, and it must not wait.
+	Observe func(Fact)
 }
 
 // Fleet brings jobs to minions, and reports on them with [Driver.Tell]. Its
@@ -63,6 +66,7 @@ type Driver struct {
 	load       atomic.Pointer[core.Load]
 	space      space
 	backlog    backlog
+	observer   *observer
 	// trimming keeps retention from removing a run that is being retried.
 	trimming sync.RWMutex
 }
@@ -91,7 +95,7 @@ func Open(ctx context.Context, config Config) (*Driver, error) {
 		return nil, errors.Join(err, index.Close())
 	}
 	d.space = space{dir: config.Dir, limits: config.Retention, logger: config.Logger}
-	d.backlog.cursor = partition.Cursor()
+	d.backlog.cursor, d.observer = partition.Cursor(), newObserver(d)
 	d.rules.Store(config.Rules)
 	d.loop = newLoop(d, partition, writer)
 	d.load.Store(new(partition.Load()))
@@ -109,18 +113,23 @@ func (d *Driver) Run(ctx context.Context) error {
 	cursor := d.loop.partition.Cursor()
 
 	var wg sync.WaitGroup
-	var feedErr, indexErr, deliveriesErr, observeErr error
+	var feedErr, indexErr, deliveriesErr, backlogErr error
 	wg.Go(func() { d.intake.Run(ctx) })
 	wg.Go(func() { d.retain(ctx) })
 	wg.Go(func() { defer stop(); feedErr = d.feed(ctx, cursor) })
 	wg.Go(func() { defer stop(); indexErr = d.history.Run(indexing) })
 	wg.Go(func() { defer stop(); deliveriesErr = d.deliveries.Run(indexing) })
-	wg.Go(func() { defer stop(); observeErr = d.observe(indexing, cursor.Seq) })
+	wg.Go(func() { defer stop(); backlogErr = d.follow(indexing, cursor.Seq, d.backlog.see) })
+	looping, loopEnded := context.WithCancel(indexing)
+	observed := make(chan error)
+	go func() { err := d.observer.run(looping); stop(); observed <- err }()
 	err := d.loop.run(ctx)
 	stop()
+	loopEnded()
+	observeErr := <-observed
 	stopIndexing()
 	wg.Wait()
-	return errors.Join(err, feedErr, indexErr, deliveriesErr, observeErr, d.Abandon())
+	return errors.Join(err, feedErr, indexErr, deliveriesErr, backlogErr, observeErr, d.Abandon())
 }
 
 // UseFleet gives the driver minions. Call it before [Driver.Run].
@@ -137,6 +146,14 @@ func (d *Driver) Load() core.Load { return *d.load.Load() }
 
 // Add queues an event for the log. Its id and time are set here.
 func (d *Driver) Add(event reactor.Event) (journal.Receipt, error) {
+	receipt, err := d.add(event)
+	if err != nil {
+		d.tell(EventRefused{event.Source, err})
+	}
+	return receipt, err
+}
+
+func (d *Driver) add(event reactor.Event) (journal.Receipt, error) {
 	if err := reactor.CheckTag(event.Tag); err != nil {
 		return journal.Receipt{}, err
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/journal"
-	"github.com/natron/natron/orchestrate"
 )
 
 const (
@@ -54,7 +53,7 @@ type question struct {
 
 func newLoop(d *Driver, partition *core.Partition, writer *journal.Writer) *loop {
 	l := &loop{
-		driver: d, partition: partition, committer: newCommitter(writer, d.config.Logger),
+		driver: d, partition: partition, committer: newCommitter(writer, d.config.Logger, d.tell),
 		arrivals: make(chan []core.Arrived, 4), inputs: make(chan core.Input, 1024),
 		questions: make(chan question), looks: make(chan func(*core.Partition)), stopped: make(chan struct{}),
 	}
@@ -214,9 +213,6 @@ func (l *loop) committed() {
 	for _, answer := range b.answers {
 		answer()
 	}
-	for _, record := range b.records {
-		l.report(record)
-	}
 }
 
 // finish commits what is left, with the mark of an orderly stop.
@@ -237,25 +233,4 @@ func (l *loop) finish() error {
 	l.committed()
 	l.committer.awaitCheckpoint()
 	return nil
-}
-
-// report logs what went wrong with a rule or a run. History has the same, and the rest.
-func (l *loop) report(r core.Record) {
-	logger := l.driver.config.Logger
-	switch {
-	case r.Matched != nil:
-		for _, m := range r.Matched.Matches {
-			if m.Outcome.Faulty() {
-				logger.Warn("rule did not run", "event", r.Matched.ID, "rule", m.Rule, "outcome", m.Outcome, "cause", m.Detail)
-			}
-		}
-	case r.Reacted != nil && r.Reacted.Outcome.Faulty():
-		logger.Warn("reaction did not run", "event", r.Reacted.Reaction.Event, "rule", r.Reacted.Rule, "outcome", r.Reacted.Outcome, "cause", r.Reacted.Detail)
-	case r.Closed != nil && len(r.Closed.Errors) > 0:
-		logger.Warn("run "+string(r.Closed.Status), "run", r.Closed.Run, "cause", r.Closed.Errors[0])
-	case r.Closed != nil && r.Closed.Status != orchestrate.StatusSucceeded:
-		logger.Warn("run "+string(r.Closed.Status), "run", r.Closed.Run)
-	case r.Closed != nil:
-		logger.Debug("run succeeded", "run", r.Closed.Run)
-	}
 }

@@ -1,16 +1,23 @@
 package driver
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/journal"
 )
 
-const mebibyte = 1 << 20
+const (
+	mebibyte = 1 << 20
+	// Kubernetes waits a second for a probe.
+	probeTime = 500 * time.Millisecond
+)
 
 // space says whether the store has room for new events.
 type space struct {
@@ -25,6 +32,21 @@ type space struct {
 // Accepting returns nil while new events are taken, and otherwise why they are
 // not. The error wraps [journal.ErrFull].
 func (d *Driver) Accepting() error { return d.space.check() }
+
+// Ready is [Driver.Accepting], and also fails while the last write to the log has.
+// It then tries another, as a master that is sent no events would never learn better.
+func (d *Driver) Ready(ctx context.Context) error {
+	if err := d.Accepting(); err != nil || d.log.Failure() == nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	defer cancel()
+	_ = d.Tell(ctx, core.Tick{}) // the log knows how it went
+	if err := d.log.Failure(); err != nil {
+		return fmt.Errorf("the store cannot be written: %w", err)
+	}
+	return nil
+}
 
 func (s *space) check() error {
 	err := s.shortage()

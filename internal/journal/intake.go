@@ -117,7 +117,8 @@ func (in *Intake) Run(ctx context.Context) {
 		in.next, in.stopped = nil, stopped
 		in.mu.Unlock()
 		if b != nil {
-			if err := in.write(context.WithoutCancel(ctx), b); err != nil {
+			err := in.write(context.WithoutCancel(ctx), b)
+			if in.log.wrote(err); err != nil {
 				b.err = fmt.Errorf("store the event: %w", err)
 			}
 			close(b.done)

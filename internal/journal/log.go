@@ -70,6 +70,7 @@ type Log struct {
 	recent     *recent
 	remnant    atomic.Pointer[remnant]
 	recovery   atomic.Pointer[recoveryPoint]
+	failure    atomic.Pointer[error]
 }
 
 // Open opens the log, and creates it if there is none. Secrets are sealed with seal.
@@ -117,6 +118,16 @@ func (l *Log) Identity() string {
 
 // Head returns the last sequence number.
 func (l *Log) Head() uint64 { return l.recent.head() }
+
+// Failure returns the error of the last write of events or records, if it had one.
+func (l *Log) Failure() error {
+	if err := l.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (l *Log) wrote(err error) { l.failure.Store(&err) }
 
 // Await returns once the log reaches a sequence number.
 func (l *Log) Await(ctx context.Context, seq uint64) error { return l.recent.await(ctx, seq) }

@@ -116,7 +116,7 @@ func (w *Writer) Commit(ctx context.Context, records []core.Record) (uint64, err
 		if err == nil {
 			seq, err = w.publish(ctx, msg)
 		}
-		if err == nil {
+		if w.log.wrote(err); err == nil {
 			w.last, w.commits, w.bytes = seq, w.commits+1, w.bytes+len(data)
 			w.log.recent.add(seq, records, len(data))
 			return seq, nil
