@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -50,10 +51,11 @@ func (a *app) serve(ctx context.Context) error {
 	if settings.HTTP.TLS() {
 		scheme = "https"
 	}
-	a.note("natron master is ready: HTTP on %s://%s, NATS on tls://%s, token in %s", scheme, m.HTTPAddr(), m.BusAddr(), tokenPath(settings))
+	a.herald(&settings.Common, slog.LevelInfo, "natron master is ready: HTTP on %s://%s, NATS on tls://%s, token in %s",
+		scheme, m.HTTPAddr(), m.BusAddr(), tokenPath(settings))
 	if err := m.Run(ctx); err != nil {
 		// Said here, as any error after a signal would pass for the signal's doing.
-		a.note("natron: %v", err)
+		a.herald(&settings.Common, slog.LevelError, "natron: %v", err)
 		return exit(exitFailure)
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -46,13 +47,13 @@ func (a *app) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.note("natron minion %s is starting, for the master at %s", settings.ID, strings.Join(settings.MasterAddrs(), " or "))
+	a.herald(&settings.Common, slog.LevelInfo, "natron minion %s is starting, for the master at %s", settings.ID, strings.Join(settings.MasterAddrs(), " or "))
 	if err = m.Run(ctx); errors.Is(err, lockfile.ErrHeld) {
 		return fmt.Errorf("%w; stop that minion first, or give this one a root_dir of its own", err)
 	}
 	if err != nil {
 		// Said here, as any error after a signal would pass for the signal's doing.
-		a.note("natron: %v", err)
+		a.herald(&settings.Common, slog.LevelError, "natron: %v", err)
 		return exit(exitFailure)
 	}
 	return nil

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"strings"
 	"time"
 
@@ -43,12 +42,8 @@ func (a *app) printer() output.Printer {
 // print writes a result in the format of --out, or else in the usual one.
 func (a *app) print(v value.Value, usual output.Format) error {
 	p := a.printer()
-	switch p.Format = cmp.Or(a.format, usual); {
-	case p.Format == output.JSON:
+	if p.Format = cmp.Or(a.format, usual); p.Format == output.JSON {
 		return a.printJSON(v)
-	case p.Format == output.YAML && unruly.Match(value.JSON(v)):
-		_, err := io.WriteString(a.stdout, saltyaml.Dump(v, saltyaml.DumpOptions{SortKeys: true, ASCII: true}).String())
-		return err
 	}
 	return p.Print(a.stdout, v)
 }
@@ -70,11 +65,8 @@ func (a *app) printID(id string) error {
 	return a.print(value.NewMap(value.F("id", value.Str(id))), output.Nested)
 }
 
-// unruly matches what JSON or YAML may hold as it is, and a terminal would obey.
-var unruly = regexp.MustCompile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
-
 func (a *app) printJSON(v value.Value) error {
-	text := unruly.ReplaceAllFunc(value.JSON(v), func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) })
+	text := output.EscapeJSON(value.JSON(v))
 	if a.indent >= 0 {
 		var indented bytes.Buffer
 		if err := json.Indent(&indented, text, "", strings.Repeat(" ", min(a.indent, 16))); err != nil {

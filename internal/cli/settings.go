@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/natron/natron/internal/client"
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/output"
 )
 
 // dir returns the directory of the settings for a role: "master" or "minion".
@@ -20,7 +22,16 @@ func (a *app) logger(settings *config.Common) *slog.Logger {
 	if a.logLevel != nil {
 		level = *a.logLevel
 	}
-	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: level}))
+	return output.NewLogger(a.stderr, settings.LogFormat == "json", level)
+}
+
+// herald is [app.note] for a daemon, whose standard error is its log. No log_level hides it.
+func (a *app) herald(settings *config.Common, level slog.Level, format string, args ...any) {
+	if settings.LogFormat != "json" {
+		a.note(format, args...)
+		return
+	}
+	output.NewLogger(a.stderr, true, level).Log(context.Background(), level, fmt.Sprintf(format, args...))
 }
 
 // session is a command's dealings with a master.

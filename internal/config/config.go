@@ -25,6 +25,7 @@ type Common struct {
 	RootDir    string    `setting:"root_dir,path" default:"/" help:"The prefix of all that natron stores."`
 	User       string    `setting:"user" help:"The account that the daemon must run as. natron does not switch accounts: it refuses to run as root in place of this one."`
 	LogLevel   string    `setting:"log_level" default:"warning" choices:"all garbage trace debug profile info warning warn error critical quiet" help:"The least severe messages to log."`
+	LogFormat  string    `setting:"log_format" default:"text" choices:"text json" help:"Whether each line of the log is key=value pairs, or a JSON object."`
 	FileRoots  Roots     `setting:"file_roots" default:"{base: [/srv/salt]}" help:"The directories behind salt://, by environment. The first that holds a file wins. A directory may be a glob."`
 	Saltenv    string    `setting:"saltenv|environment" help:"The environment that states come from, unless a call names one."`
 	StateTop   string    `setting:"state_top" default:"top.sls" help:"The name of the top file."`

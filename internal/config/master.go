@@ -30,6 +30,7 @@ type Master struct {
 	NATSSources    []Located     `setting:"nats_sources" help:"Subjects and streams of your own NATS to take events from."`
 	TrustEventText bool          `setting:"trust_event_text" help:"Treat the text of events as if you had written it, as Salt does."`
 	MaxSteps       int           `setting:"max_steps,positive" default:"512" help:"How many steps may work on the master at once."`
+	Tracing        Tracing       `setting:"tracing" help:"OpenTelemetry traces. See monitoring.md."`
 	Forwarding
 
 	// WebhookPlaces are where Webhooks is given, in the order of the files.

@@ -14,7 +14,7 @@ var (
 )
 
 // opts leaves out the rules: every run carries opts, and must not grow with them.
-// Nor does it say who may log in, or how.
+// Nor does it say who may log in, or how, or hold the collector's keys.
 func (l *loader) opts() value.Map {
 	c := l.common
 	derived := value.NewMap(
@@ -31,7 +31,7 @@ func (l *loader) opts() value.Map {
 		value.F("hash_type", value.Str("sha256")),
 	)
 	opts := traverse.Overlay(traverse.Overlay(usual, l.merged), traverse.Overlay(encodeBlock(l.target), derived))
-	return markSecrets(opts.Without("external_auth", "sharedsecret", "reactor"), false).(value.Map)
+	return markSecrets(opts.Without("external_auth", "sharedsecret", "reactor", "tracing"), false).(value.Map)
 }
 
 // markSecrets marks the strings below a key that names a secret, and the

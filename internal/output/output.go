@@ -1,7 +1,7 @@
 // Package output prints values in the formats of Salt's --out, and lists as tables.
 //
-// Secrets are always masked. In the formats for people, text cannot drive the
-// terminal: see [Escape].
+// Secrets are always masked. Text cannot drive the terminal: see [Escape] and
+// [EscapeJSON].
 package output
 
 import (
@@ -66,13 +66,13 @@ func (p Printer) Print(w io.Writer, v value.Value) error {
 	case Quiet:
 	case JSON:
 		var out bytes.Buffer
-		if err := json.Indent(&out, value.JSON(v), "", "    "); err != nil {
+		if err := json.Indent(&out, EscapeJSON(value.JSON(v)), "", "    "); err != nil {
 			return err
 		}
 		page.line(out.String())
 	case YAML:
 		masked := value.MapStrings(v, func(s value.String) value.String { return value.Str(s.String()) })
-		page.WriteString(saltyaml.Dump(masked, saltyaml.DumpOptions{SortKeys: true}).Text())
+		page.WriteString(saltyaml.Dump(masked, saltyaml.DumpOptions{SortKeys: true, ASCII: unruly.Match(value.JSON(v))}).Text())
 	case Raw:
 		page.line(strings.Join(lines(v), "\n"))
 	case Txt:
