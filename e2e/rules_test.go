@@ -121,3 +121,19 @@ func TestWhy(t *testing.T) {
 	assert.Contains(t, l.ok("why", stray), `no rule's tag matched; closest is "push"`)
 	assert.Equal(t, 1, l.natron("why", "20200101000000000000").code)
 }
+
+func TestAQueuedRunSaysWhatHoldsItAndFollowsAnEditedLimit(t *testing.T) {
+	l := newLab(t)
+	l.write("states/ask.sls", "ask: natron.approval\n")
+	l.rules("- {name: ask, tag: ask, key: tag, concurrency: 1, orchestrate: ask}\n")
+	m := l.startMaster()
+	for range 3 {
+		l.emitDecided("ask")
+	}
+	runs := l.runs()
+	require.Len(t, runs, 3)
+	assert.Contains(t, l.ok("why", runs[0].ID), `number 2 in line for a slot of rule ask for the key "ask", held by `+runs[2].ID)
+
+	l.rules("- {name: ask, tag: ask, key: tag, concurrency: 3, orchestrate: ask}\n")
+	m.await("all three have a slot", func() bool { return len(l.runs("--status", "waiting")) == 3 })
+}

@@ -163,6 +163,13 @@ func (t *tracer) run(ctx context.Context, id string, below bool) (Link, error) {
 		return Link{}, err
 	}
 	link := Link{Run: new(summaryOf(run.Summary)), Details: detailsOf(run)}
+	if run.Status == orchestrate.StatusQueued {
+		if line, err := t.Driver.Line(ctx, id); err != nil {
+			return Link{}, err
+		} else if line != nil {
+			link.Details = append(link.Details, line.String())
+		}
+	}
 	for _, job := range run.Jobs {
 		if below || job.ID == t.asked {
 			link.Effects = append(link.Effects, Link{Job: new(withoutReturns(jobOf(run, job))), Asked: job.ID == t.asked && job.ID != id})

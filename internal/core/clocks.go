@@ -20,8 +20,9 @@ type clock struct {
 }
 
 func (in Scheduled) decide(d *decision) {
+	d.setLimits(in.Rules)
 	current := map[string]bool{}
-	for _, s := range in.Schedules {
+	for _, s := range in.Rules.Schedules() {
 		current[s.Rule] = true
 		if c := d.clocks[s.Rule]; c == nil || c.last.Spec != s.Spec {
 			d.record(Record{Ticked: &Ticked{s.Rule, s.Spec, d.now}})

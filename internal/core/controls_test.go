@@ -108,6 +108,21 @@ func TestConcurrency(t *testing.T) {
 		runs := w.opened()
 		assert.Equal(t, []string{runs[0].Run + " go/a", runs[3].Run + " go/a", runs[1].Run + " go/a", runs[2].Run + " go/a"}, w.performed)
 	})
+	t.Run("the queue follows an edited limit", func(t *testing.T) {
+		w := controlled(t, "concurrency: 1", "sleep")
+		w.after(0, "go/a", "go/a", "go/a", "go/a", "go/a")
+		edit := func(controls string) *core.RuleState {
+			w.rules = controlled(t, controls).rules
+			w.decide(core.Scheduled{Rules: w.rules})
+			w.until(nil)
+			return w.partition.Rules(w.now)["r"]
+		}
+		assert.Equal(t, &core.RuleState{Holding: 2, Queued: 3}, edit("concurrency: 2"))
+		assert.Equal(t, &core.RuleState{Holding: 2, Queued: 3}, edit("concurrency: 1"))
+		w.after(time.Minute)
+		assert.Equal(t, &core.RuleState{Holding: 1, Queued: 2}, w.partition.Rules(w.now)["r"])
+		assert.Equal(t, &core.RuleState{Holding: 3}, edit(""))
+	})
 	t.Run("skip", func(t *testing.T) {
 		w := controlled(t, "concurrency: {limit: 2, overflow: skip}", "sleep")
 		w.after(0, "go/a", "go/a", "go/a")

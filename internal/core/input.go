@@ -121,8 +121,8 @@ type Pausing struct {
 	Pause    bool
 }
 
-// Scheduled sets the rules' clocks: after [Recovered], and whenever the rules change.
-type Scheduled struct{ Schedules []*reactor.Schedule }
+// Scheduled sets the rules' clocks and limits: after [Recovered], and whenever the rules change.
+type Scheduled struct{ Rules *reactor.Rules }
 
 // Tick fires the timers that are due. See [Partition.Deadline].
 type Tick struct{}

@@ -74,6 +74,7 @@ type Partition struct {
 	queue    []stepRef
 	suspects suspects
 	draining bool
+	limits   map[string]int // of the rules that serve, by name
 }
 
 // New returns an empty partition. Apply what the log holds, then give it [Recovered].

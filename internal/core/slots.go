@@ -1,9 +1,13 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
@@ -24,15 +28,30 @@ func (o *Opened) lane() ruleKey { return ruleKey{o.Rule, o.Slot.Key} }
 // The runs of one reaction share a slot.
 func (o *Opened) reaction() Reaction { return Reaction{o.Cause.Event, o.Match} }
 
-func (l *lane) admits(o *Opened) bool {
-	if len(l.holding) < o.Slot.Limit {
+// setLimits holds the runs in line to today's limits, so that raising one drains its queue.
+func (d *decision) setLimits(rules *reactor.Rules) {
+	d.limits = map[string]int{}
+	for _, rule := range rules.All() {
+		d.limits[rule.Name] = cmp.Or(rule.Controls.Limit, math.MaxInt)
+	}
+	byName := func(a, b ruleKey) int { return cmp.Or(cmp.Compare(a.rule, b.rule), cmp.Compare(a.key, b.key)) }
+	for _, key := range slices.SortedFunc(maps.Keys(d.lanes), byName) {
+		d.grantSlots(key)
+	}
+}
+
+// limit falls back on the run's own, as its rule may be gone.
+func (p *Partition) limit(o *Opened) int { return cmp.Or(p.limits[o.Rule], o.Slot.Limit) }
+
+func (p *Partition) admits(l *lane, o *Opened) bool {
+	if len(l.holding) < p.limit(o) {
 		return true
 	}
 	slots := map[Reaction]bool{}
 	for _, r := range l.holding {
 		slots[r.reaction()] = true
 	}
-	return slots[o.reaction()] || len(slots) < o.Slot.Limit
+	return slots[o.reaction()] || len(slots) < p.limit(o)
 }
 
 // makeRoom applies a rule's overflow before its runs are opened. It returns why
@@ -40,9 +59,9 @@ func (l *lane) admits(o *Opened) bool {
 func (d *decision) makeRoom(o *Opened, overflow reactor.Overflow) string {
 	l := d.lanes[o.lane()]
 	switch {
-	case l == nil || len(l.queue) == 0 && l.admits(o):
+	case l == nil || len(l.queue) == 0 && d.admits(l, o):
 	case overflow == reactor.Skip:
-		return fmt.Sprintf("the limit of %d%s is reached, with run %s", o.Slot.Limit, forKey(o.Slot.Key), l.holding[0].Run)
+		return fmt.Sprintf("the limit of %d%s is reached, with run %s", d.limit(o), forKey(o.Slot.Key), l.holding[0].Run)
 	case overflow == reactor.Latest:
 		// The queue goes first, so that a freed slot is not given to a run that is to go too.
 		superseded := slices.Clone(l.queue)
@@ -96,7 +115,7 @@ func (d *decision) awaitSlot(r *run) {
 }
 
 func (d *decision) grantSlots(key ruleKey) {
-	for l := d.lanes[key]; l != nil && len(l.queue) > 0 && l.admits(l.queue[0].Opened); l = d.lanes[key] {
+	for l := d.lanes[key]; l != nil && len(l.queue) > 0 && d.admits(l, l.queue[0].Opened); l = d.lanes[key] {
 		id := l.queue[0].Run
 		d.record(Record{Granted: &Granted{id}})
 		d.takeUp(work{run: id})
@@ -121,6 +140,37 @@ func (p *Partition) leaveLane(r *run) {
 	if len(l.queue)+len(l.holding) == 0 {
 		delete(p.lanes, r.lane())
 	}
+}
+
+// Line is where a run that awaits a slot stands.
+type Line struct {
+	Rule, Key string
+	// Holders are the runs that have the slots, and Ahead counts those that get one first.
+	Holders []string
+	Ahead   int
+}
+
+// Line returns nil for a run that awaits no slot.
+func (p *Partition) Line(id string) *Line {
+	r := p.runs[id]
+	if r == nil || !r.queued {
+		return nil
+	}
+	l := p.lanes[r.lane()]
+	line := &Line{Rule: r.Rule, Key: r.Slot.Key, Ahead: slices.Index(l.queue, r)}
+	for _, holder := range l.holding {
+		line.Holders = append(line.Holders, holder.Run)
+	}
+	return line
+}
+
+func (l *Line) String() string {
+	const mostShown = 5
+	holders := strings.Join(l.Holders[:min(len(l.Holders), mostShown)], ", ")
+	if len(l.Holders) > mostShown {
+		holders += fmt.Sprintf(" and %d more", len(l.Holders)-mostShown)
+	}
+	return fmt.Sprintf("it is number %d in line for a slot of rule %s%s, held by %s", l.Ahead+1, l.Rule, forKey(l.Key), holders)
 }
 
 func without(runs []*run, r *run) []*run {

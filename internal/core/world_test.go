@@ -99,7 +99,7 @@ func (w *world) restart() {
 	}
 	w.read = 0 // events come again, and the partition must ignore those it has had
 	w.decide(core.Recovered{Head: uint64(len(w.log))})
-	w.decide(core.Scheduled{Schedules: w.rules.Schedules()})
+	w.decide(core.Scheduled{Rules: w.rules})
 }
 
 func (w *world) emit(tag string) string {

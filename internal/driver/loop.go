@@ -102,7 +102,7 @@ func (l *loop) run(ctx context.Context) error {
 	defer stopWorkers()
 
 	l.decide(core.Recovered{Head: l.driver.log.Head()})
-	l.decide(core.Scheduled{Schedules: l.driver.Rules().Schedules()})
+	l.decide(core.Scheduled{Rules: l.driver.Rules()})
 	if err := l.serve(ctx, true, func() bool { return false }); err != nil {
 		return err
 	}

@@ -104,10 +104,10 @@ func New(ctx context.Context, site Site, world World) (*Sim, error) {
 	}
 	s.stage = stage.Stage{Host: host, Tree: files, Opts: settings.Opts, Grains: facts.Grains().Merge(world.Grains), Pillar: s.masterPillar}
 	s.find = s.stage.Finder(ctx)
-	s.confine(host, files)
+	s.confine(host, files, site.Settings.CheckReturner)
 	s.partition = core.New(core.Config{Master: settings.ID, MaxSteps: site.Settings.MaxSteps, Repeatable: host.Repeatable})
 	if !world.Isolated {
-		s.decide(core.Scheduled{Schedules: site.Rules.Schedules()})
+		s.decide(core.Scheduled{Rules: site.Rules})
 	}
 	return s, nil
 }
