@@ -99,6 +99,20 @@ func TestReplayFindsNoDifferenceUnderUnchangedFiles(t *testing.T) {
 	assert.Contains(t, l.ok("replay", "alert", "--since", second.Time.Format("2006-01-02T15:04:05.999999999Z07:00")), "No difference in 3 ")
 }
 
+func TestReplayKnowsTheCausesOfAnEvent(t *testing.T) {
+	l := newLab(t)
+	l.write("states/again.sls", "again: event.send\nask: natron.approval\n")
+	l.write("states/loop.sls", "loop: event.send\n")
+	l.rules("- {name: again, tag: again, concurrency: 1, orchestrate: again}\n- {name: loop, tag: loop, orchestrate: loop}\n")
+	m := l.startMaster()
+	l.ok("emit", "again")
+	l.ok("emit", "loop")
+	m.await("a run that needs the slot of its cause", func() bool { return len(l.runs("--rule", "again", "--status", "failed")) == 1 })
+	m.await("the loop's end", func() bool { return strings.Contains(m.stderr.String(), "loop stopped") })
+	l.awaitWaiting(m, "again", "approve")
+	assert.Contains(t, l.natron("replay", "--since", "1h").stdout, "No difference")
+}
+
 func (l *lab) awaitWaiting(m *master, rule, verb string) {
 	m.await("a run that waits", func() bool { return len(l.runs("--rule", rule, "--status", "waiting")) == 1 })
 	l.ok("runs", verb, l.runs("--rule", rule, "--status", "waiting")[0].ID)

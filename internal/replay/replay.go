@@ -142,7 +142,7 @@ func Run(ctx context.Context, site sim.Site, past *Past, filter Filter) (*Report
 		if err := r.sim.Lag(ctx, then.decided); err != nil {
 			return nil, err
 		}
-		r.sim.Send(*event.Event)
+		r.sim.Send(r.retold(*event.Event))
 	}
 	if err := r.sim.Advance(ctx, later(past.end, past.clock.decided)); err != nil {
 		return nil, err
@@ -155,12 +155,13 @@ type replayer struct {
 	past    *Past
 	sim     *sim.Sim
 	runs    map[string]*sim.Run // of the past, by place
+	ids     map[string]string   // of the simulation's runs, by place
 	minions map[string]value.Map
 	base    value.Map // the master's pillar, as last stored
 }
 
 func newReplayer(site sim.Site, past *Past) *replayer {
-	r := &replayer{site: site, past: past, runs: map[string]*sim.Run{}, minions: map[string]value.Map{}}
+	r := &replayer{site: site, past: past, runs: map[string]*sim.Run{}, ids: map[string]string{}, minions: map[string]value.Map{}}
 	for _, run := range sim.Family(past.Runs...) {
 		if r.runs[run.Place] = run; run.Base.Len() > 0 {
 			r.base = run.Base
@@ -172,6 +173,18 @@ func newReplayer(site sim.Site, past *Past) *replayer {
 		}
 	}
 	return r
+}
+
+// retold has an event's cause name the simulation's runs, which hold the slots now.
+func (r *replayer) retold(event reactor.Event) reactor.Event {
+	var holders []string
+	for _, id := range event.Cause.Holders {
+		if then := r.past.Run(id); then != nil && r.ids[then.Place] != "" {
+			holders = append(holders, r.ids[then.Place])
+		}
+	}
+	event.Cause.Holders = holders
+	return event
 }
 
 func (r *replayer) selected(events []*sim.Event, f Filter) []*sim.Event {
@@ -249,6 +262,7 @@ func untried(step *sim.Step) sim.Stub {
 
 // opened repeats a cancel that a person made. Others are the core's, to make again or not.
 func (r *replayer) opened(run *sim.Run) {
+	r.ids[run.Place] = run.ID
 	if then := r.runs[run.Place]; then != nil && strings.HasPrefix(then.Cancelled, "cancelled by ") {
 		r.sim.Tell(then.End, core.Cancelled{Run: run.ID, Reason: then.Cancelled})
 	}

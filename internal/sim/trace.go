@@ -78,6 +78,9 @@ func NewTrace() *Trace {
 // Event returns the event with an id, or nil.
 func (t *Trace) Event(id string) *Event { return t.events[id] }
 
+// Run returns the run with an id, or nil.
+func (t *Trace) Run(id string) *Run { return t.runs[id] }
+
 // Add takes in the next record.
 func (t *Trace) Add(r core.Record) {
 	switch {
