@@ -50,7 +50,10 @@ func (c *Controls) readThreshold(v value.Value) error {
 
 func (c *Controls) readDebounce(v value.Value) (err error) {
 	if _, isMap := v.(value.Map); isMap {
-		return setAll(v, ruleKey{"quiet", &c.Debounce}, ruleKey{"max", &c.DebounceMax})
+		if err = setAll(v, ruleKey{"quiet", &c.Debounce}, ruleKey{"max", &c.DebounceMax}); err == nil && c.Debounce == 0 {
+			err = errors.New("it needs quiet, as in {quiet: 30s, max: 5m}")
+		}
+		return err
 	}
 	c.Debounce, err = coerce.Duration(v)
 	return err

@@ -50,7 +50,7 @@ func TestTriggerChecksParameters(t *testing.T) {
 		return rules.Trigger("patch", valuetest.Map(t, params), "ada")
 	}
 
-	event, err := trigger("{version: '1.10', count: '7', hosts: 'a,b'}")
+	event, err := trigger("{version: '1.10', count: '7', hosts: 'a, b,'}")
 	require.NoError(t, err)
 	m := rules.Match(event, time.Time{}, nil)[0]
 	assert.JSONEq(t, `{"fixed": 1, "version": "1.10", "count": 7, "hosts": ["a", "b"], "group": "web"}`, m.Pillar.String())
@@ -73,8 +73,41 @@ func TestTriggerChecksParameters(t *testing.T) {
 	assert.Empty(t, rules.Match(event, time.Time{}, nil), "a sender cannot trigger by the tag")
 }
 
+func TestAParameterHasTheTypeOfItsDefault(t *testing.T) {
+	rules, err := compile(t, "[{name: r, orchestrate: x, params: {dry: {default: false}, n: {default: 1}, hosts: {default: [a]}, word: }}]")
+	require.NoError(t, err)
+	for params, want := range map[string]string{
+		"{word: '1'}": `{"word": "1", "dry": false, "n": 1, "hosts": ["a"]}`,
+		"{word: a, dry: 'true', n: '2', hosts: b}": `{"word": "a", "dry": true, "n": 2, "hosts": ["b"]}`,
+	} {
+		event, err := rules.Trigger("r", valuetest.Map(t, params), "ada")
+		require.NoError(t, err)
+		assert.JSONEq(t, want, rules.Match(event, time.Time{}, nil)[0].Pillar.String())
+	}
+}
+
+func TestWhenMayBeAPlainBoolean(t *testing.T) {
+	assert.Equal(t, reactor.ConditionFalse, match(t, "[{name: r, tag: t, when: False, orchestrate: x}]", "t", "{}")[0].Outcome)
+	assert.Equal(t, reactor.Ran, match(t, "[{name: r, tag: t, when: true, orchestrate: x}]", "t", "{}")[0].Outcome)
+}
+
+func TestAnExpressionThatFailsShowsWhatItRead(t *testing.T) {
+	for _, key := range []string{"when", "each", "key"} {
+		m := match(t, "[{name: r, tag: t, orchestrate: x, "+key+": data.cuont > 3}]", "t", "{count: 5}")[0]
+		assert.Equal(t, reactor.Failed, m.Outcome)
+		assert.Contains(t, m.Detail, `where data.cuont does not exist (closest is "count")`)
+	}
+}
+
 func TestBadControls(t *testing.T) {
 	for keys, want := range map[string]string{
+		"debounce: {}":                            "it needs quiet",
+		"when: ' '":                               "when: it is empty",
+		"when: '{{ data.x }}'":                    "write the expression bare",
+		"key: '$[[ data.x ]]'":                    "write the expression bare",
+		"cron: '@every 0s'":                       "whole seconds",
+		"cron: '@every 1500ms'":                   "whole seconds",
+		"params: {a: {type: int, choices: [x]}}":  `choices: got "x"`,
 		"threshold: 3":                            "threshold: got 3, want a map",
 		"threshold: {count: 3}":                   "it needs a count from 1 to 10000 and a time",
 		"threshold: {count: 3, whithin: 1m}":      `whithin: unknown key; closest is "within"`,

@@ -149,7 +149,7 @@ func (c *compiled) decide(in *matching) []Match {
 	items, isList := list.(value.List)
 	switch {
 	case err != nil:
-		return []Match{m.became(Failed, "each: %v", err)}
+		return []Match{m.became(Failed, "each: %v%s", err, c.each.Facts(Vars(in.value)))}
 	case !isList && list != nil, items.Len() > MaxItems:
 		return []Match{m.became(Failed, "each needs a list of at most %d items: %s", MaxItems, c.each.Explain(Vars(in.value)))}
 	case items.Len() == 0:
@@ -170,7 +170,7 @@ func (c *compiled) evaluate(m Match, in *matching) Match {
 	if c.when != nil && !in.byHand {
 		switch holds, err := c.when.Holds(vars); {
 		case err != nil:
-			return m.became(Failed, "when: %v", err)
+			return m.became(Failed, "when: %v%s", err, c.when.Facts(vars))
 		case !holds:
 			return m.became(ConditionFalse, "%s", c.when.Explain(vars))
 		}
@@ -186,9 +186,10 @@ func (c *compiled) evaluate(m Match, in *matching) Match {
 	if c.key == nil {
 		return m
 	}
-	key, err := c.key.Eval(vars.With("params", m.Pillar))
+	vars = vars.With("params", m.Pillar)
+	key, err := c.key.Eval(vars)
 	if err != nil {
-		return m.became(Failed, "key: %v", err)
+		return m.became(Failed, "key: %v%s", err, c.key.Facts(vars))
 	}
 	m.Key = spellKey(key)
 	return m

@@ -17,7 +17,7 @@ import (
 // Param is an input of a rule's runs.
 type Param struct {
 	Name string
-	// Type is string, which is the default, integer, number, boolean, list or map.
+	// Type is string, integer, number, boolean, list or map. Without one it is the Default's, or string.
 	Type string
 	// Without a Default the parameter must be given, unless it is Optional.
 	Default  value.Value
@@ -41,7 +41,7 @@ func (r *Rule) readParams(v value.Value) error {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
-		p.Optional = required != nil && !*required
+		p.Type, p.Optional = cmp.Or(p.Type, typeOf(p.Default)), required != nil && !*required
 		r.Params = append(r.Params, p)
 	}
 	return err
@@ -53,6 +53,11 @@ func (p Param) check(needsDefault bool) error {
 	_, err := p.convert(value.Str(""))
 	if !errors.Is(err, errUnknownType) {
 		err = nil
+	}
+	for _, choice := range p.Choices.All() {
+		if _, bad := p.convert(choice); err == nil && bad != nil && cmp.Or(p.Type, typeOf(p.Default)) != "list" {
+			err = fmt.Errorf("choices: %w", bad)
+		}
 	}
 	switch {
 	case err == nil && p.Default != nil:
@@ -69,7 +74,7 @@ func (p Param) check(needsDefault bool) error {
 // convert also reads text, as a command line or a form gives it.
 func (p Param) convert(v value.Value) (value.Value, error) {
 	text, isText := v.(value.String)
-	switch cmp.Or(p.Type, "string") {
+	switch cmp.Or(p.Type, typeOf(p.Default)) {
 	case "string", "str":
 		return coerce.Text(v)
 	case "integer", "int":
@@ -86,13 +91,40 @@ func (p Param) convert(v value.Value) (value.Value, error) {
 		return value.Bool(b), err
 	case "list":
 		if isText && !strings.HasPrefix(text.Text(), "[") {
-			return value.Marked(value.Strings(strings.FieldsFunc(text.Text(), func(r rune) bool { return r == ',' })...), text.Marks()), nil
+			return value.Marked(splitItems(text.Text()), text.Marks()), nil
 		}
 		return coerce.As[value.List](parsed(v))
 	case "map", "dict":
 		return coerce.As[value.Map](parsed(v))
 	}
 	return nil, errUnknownType
+}
+
+// typeOf keeps `default: false` from becoming the text "False", which holds in a template.
+func typeOf(v value.Value) string {
+	switch v.(type) {
+	case value.Bool:
+		return "boolean"
+	case value.Int:
+		return "integer"
+	case value.Float:
+		return "number"
+	case value.List:
+		return "list"
+	case value.Map:
+		return "map"
+	}
+	return "string"
+}
+
+func splitItems(text string) value.List {
+	var items []string
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return value.Strings(items...)
 }
 
 func parsed(v value.Value) value.Value {

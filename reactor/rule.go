@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -84,11 +85,32 @@ type ruleKey struct {
 
 func (r *Rule) keys() []ruleKey {
 	return []ruleKey{
-		{"name", &r.Name}, {"tag", &r.Tags}, {"when", &r.When}, {"orchestrate", &r.Orchestrate},
+		{"name", &r.Name}, {"tag", &r.Tags}, {"when", readExpression(&r.When)}, {"orchestrate", &r.Orchestrate},
 		{"react", &r.React}, {"pillar", &r.Pillar}, {"trust_event_text", &r.TrustEventText},
-		{"max_age", &r.MaxAge}, {"each", &r.Each}, {"key", &r.Key}, {"threshold", r.Controls.readThreshold},
+		{"max_age", &r.MaxAge}, {"each", readExpression(&r.Each)}, {"key", readExpression(&r.Key)},
+		{"threshold", r.Controls.readThreshold},
 		{"debounce", r.Controls.readDebounce}, {"throttle", &r.Controls.Throttle}, {"concurrency", r.Controls.readConcurrency},
 		{"cron", &r.Cron}, {"timezone", &r.Timezone}, {"params", r.readParams},
+	}
+}
+
+// readExpression refuses an empty one, which would let every event through.
+func readExpression(source *string) func(value.Value) error {
+	return func(v value.Value) error {
+		if b, ok := v.(value.Bool); ok {
+			v = value.Str(strconv.FormatBool(bool(b)))
+		}
+		text, err := coerce.Text(v)
+		switch bare := strings.TrimSpace(text.Text()); {
+		case err != nil:
+			return err
+		case bare == "":
+			return errors.New("it is empty; write an expression, or leave the key out")
+		case strings.HasPrefix(bare, "{{"), strings.HasPrefix(bare, "$[["):
+			return errors.New(`write the expression bare, without {{ }} or $[[ ]], as in data.post.ref == "main"`)
+		}
+		*source = text.Text()
+		return nil
 	}
 }
 

@@ -56,6 +56,12 @@ func newSchedule(rule Rule, fault func(key string, err error)) *Schedule {
 		fault("cron", fmt.Errorf("%w; write minute, hour, day, month and weekday, such as '0 3 * * SUN'", err))
 		return nil
 	}
+	// The parser would round it, and take zero for a second.
+	if every, ok := s.ticks.(cron.ConstantDelaySchedule); ok {
+		if written, _ := time.ParseDuration(fields[1]); written != every.Delay { // it has been parsed
+			fault("cron", errors.New("@every takes whole seconds, from 1s up"))
+		}
+	}
 	if spec, ok := s.ticks.(*cron.SpecSchedule); ok {
 		const everyHour = 1<<24 - 1
 		if spec.Location, s.byWall = s.zone, spec.Hour&everyHour != everyHour; s.byWall {

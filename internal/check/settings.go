@@ -131,6 +131,12 @@ func (c *checker) readRule(ctx context.Context, entry config.Located, dir string
 			c.findings = append(c.findings, findingf(place{Path: entry.File, Line: entry.Line(key(name), value.Int(i))}, Reference, "%v", err))
 		}
 	}
+	for name, v := range rule.Pillar.All() {
+		if text := textOf(v); strings.HasPrefix(text, "{{") && strings.HasSuffix(text, "}}") {
+			at := place{Path: entry.File, Line: entry.Line(value.Str("pillar"), name)}
+			c.findings = append(c.findings, findingf(at, Warning, "pillar: %v stays as it is written, as settings are not templates; write $[[ ... ]]", name))
+		}
+	}
 	for i, name := range rule.React {
 		if !strings.HasPrefix(name, "salt://") && !filepath.IsAbs(name) {
 			name = filepath.Join(dir, name)

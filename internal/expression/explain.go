@@ -13,7 +13,10 @@ const shownBytes = 120
 
 // Explain gives the expression with the value of each path that it reads, and
 // points out the fields that do not exist. Secrets are masked.
-func (e *Expr) Explain(vars value.Map) string {
+func (e *Expr) Explain(vars value.Map) string { return e.source + e.Facts(vars) }
+
+// Facts gives what [Expr.Explain] adds to the expression, to end a message with.
+func (e *Expr) Facts(vars value.Map) string {
 	var facts []string
 	for _, path := range e.paths {
 		if fact := path.explain(vars); !slices.Contains(facts, fact) {
@@ -21,9 +24,9 @@ func (e *Expr) Explain(vars value.Map) string {
 		}
 	}
 	if len(facts) == 0 {
-		return e.source
+		return ""
 	}
-	return e.source + ", where " + strings.Join(facts, " and ")
+	return ", where " + strings.Join(facts, " and ")
 }
 
 func (p Path) explain(vars value.Map) string {

@@ -19,7 +19,7 @@ func Rules(settings *config.Master) (*reactor.Rules, error) {
 	for _, entry := range settings.Reactor {
 		rule, err := reactor.ParseRule(entry.Value)
 		if err != nil {
-			faults = append(faults, locate(err, []config.Located{entry})...)
+			faults = append(faults, locate(errors.Join(err, furtherFaults(rule, entry, err)), []config.Located{entry})...)
 			continue
 		}
 		rule.TrustEventText = rule.TrustEventText || settings.TrustEventText
@@ -37,22 +37,44 @@ func Rules(settings *config.Master) (*reactor.Rules, error) {
 	return compiled, errors.Join(append(faults, locate(err, places)...)...)
 }
 
-// locate gives each [*reactor.RuleError] in err its file and line.
-func locate(err error, places []config.Located) (faults []error) {
+// furtherFaults compiles what could be read of a faulty rule. It returns the faults of the
+// keys that were read, as the rest may only follow from those that were not.
+func furtherFaults(rule reactor.Rule, entry config.Located, unread error) error {
+	keys, _ := entry.Value.(value.Map)
+	for _, fault := range ruleErrors(unread) {
+		keys = keys.Without(fault.Key)
+	}
+	_, err := reactor.Compile(rule)
+	var further []error
+	for _, fault := range ruleErrors(err) {
+		if keys.Has(fault.Key) {
+			further = append(further, fault)
+		}
+	}
+	return errors.Join(further...)
+}
+
+// ruleErrors lists what an error of [reactor.ParseRule] or [reactor.Compile] joins.
+func ruleErrors(err error) (faults []*reactor.RuleError) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, part := range joined.Unwrap() {
-			faults = append(faults, locate(part, places)...)
+			faults = append(faults, ruleErrors(part)...)
 		}
-		return faults
+	} else if fault, ok := errors.AsType[*reactor.RuleError](err); ok {
+		faults = append(faults, fault)
 	}
-	fault, ok := errors.AsType[*reactor.RuleError](err)
-	if !ok {
-		return []error{err}
+	return faults
+}
+
+// locate gives each [*reactor.RuleError] in err its file and line.
+func locate(err error, places []config.Located) (faults []error) {
+	for _, fault := range ruleErrors(err) {
+		place := places[fault.Rule]
+		line := place.Line()
+		if keys, _ := place.Value.(value.Map); keys.Has(fault.Key) {
+			line = place.Line(value.Str(fault.Key))
+		}
+		faults = append(faults, &config.Fault{File: place.File, Line: line, Err: fault})
 	}
-	place := places[fault.Rule]
-	line := place.Line()
-	if keys, _ := place.Value.(value.Map); keys.Has(fault.Key) {
-		line = place.Line(value.Str(fault.Key))
-	}
-	return []error{&config.Fault{File: place.File, Line: line, Err: fault}}
+	return faults
 }
