@@ -20,6 +20,8 @@ type Job struct {
 	// Timeout is how long a minion has to take the job. It does not limit one that
 	// is at work on it. Zero leaves it to the master's minion_grace.
 	Timeout time.Duration `pack:"timeout"`
+	// Returners name the places to which each minion's return is forwarded.
+	Returners []string `pack:"ret"`
 
 	// Restart, if set, says that the job restarts its minions: one that comes back
 	// within this time has succeeded, though it never returned.

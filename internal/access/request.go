@@ -96,7 +96,7 @@ func (id Identity) targets(fun string, args value.List, kwargs value.Map) (targe
 }
 
 func (a *Authority) authorizeJob(ctx context.Context, id Identity, r orchestrate.Request) (orchestrate.Request, error) {
-	for name := range r.Job.Without("tgt", "tgt_type", "delimiter", "batch", "batch_wait", "subset", "failhard", "timeout").All() {
+	for name := range r.Job.Without("tgt", "tgt_type", "delimiter", "batch", "batch_wait", "subset", "failhard", "timeout", "ret").All() {
 		return r, fmt.Errorf("%w: a job has no %v", ErrInvalid, name)
 	}
 	targets := id.targets(r.Fun, r.Args, r.Kwargs)

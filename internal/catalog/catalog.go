@@ -17,7 +17,7 @@ import (
 // Functions returns every function. They have nothing to work with, so none may be called.
 func Functions() *orchestrate.Registry {
 	return orchestrate.NewRegistry(slices.Concat(
-		builtin.Functions(builtin.Deps{}), runners.Functions(nil), runners.FleetFunctions(nil, nil, nil),
+		builtin.Functions(builtin.Deps{}), runners.Functions(nil), runners.FleetFunctions(nil, nil, nil, nil),
 		keys.Functions(new(keys.Store), ""), roster.Functions(new(roster.Roster)), fileserver.Functions(nil),
 		saltutil.Functions(saltutil.Deps{}), mine.Functions(nil, nil),
 	)...)

@@ -78,5 +78,5 @@ func (d *draft) readReaction(ctx context.Context, id, body value.Value, written 
 
 // jobKeys lists what a local reaction may say beside its function's arguments.
 func jobKeys() []string {
-	return []string{"tgt", "tgt_type", "expr_form", "arg", "args", "kwarg", "batch", "batch_wait", "timeout", "subset", "delimiter", "failhard"}
+	return []string{"tgt", "tgt_type", "expr_form", "arg", "args", "kwarg", "batch", "batch_wait", "timeout", "subset", "delimiter", "failhard", "ret"}
 }

@@ -23,6 +23,7 @@ const exitNoMinions = 2
 type execFlags struct {
 	targetType, delimiter           string
 	batch, batchWait, timeout       string
+	returners                       string
 	subset                          int
 	async, static, failhard, showID bool
 	summary                         bool
@@ -84,6 +85,7 @@ func (f *execFlags) declare(cmd *cobra.Command) {
 	set.StringVar(&f.batchWait, "batch-wait", "", "pause this many `SECONDS` before a batch's next minion")
 	set.BoolVar(&f.failhard, "failhard", false, "stop a batch at its first failure")
 	set.IntVar(&f.subset, "subset", 0, "run on only `N` of the minions, picked by chance")
+	set.StringVar(&f.returners, "return", "", "also forward each return to these `RETURNERS` of the master, with commas")
 	set.StringVarP(&f.timeout, "timeout", "t", "5", "give up on a minion that has not taken the job within this many `SECONDS`")
 	set.BoolVar(&f.async, "async", false, "print the job's id, and do not wait for it")
 	set.BoolVarP(&f.static, "static", "s", false, "print all returns together, at the end")
@@ -97,6 +99,7 @@ func (f *execFlags) job(target string) value.Map {
 	job.Set("tgt", value.Str(target))
 	for _, given := range [][2]string{
 		{"tgt_type", f.targetType}, {"delimiter", f.delimiter}, {"batch", f.batch}, {"batch_wait", f.batchWait}, {"timeout", f.timeout},
+		{"ret", f.returners},
 	} {
 		if given[1] != "" {
 			job.Set(given[0], value.Str(given[1]))

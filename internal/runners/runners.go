@@ -27,9 +27,9 @@ func Functions(engine Engine) []orchestrate.Function {
 	}
 }
 
-// FleetFunctions returns the functions that reach minions.
-func FleetFunctions(roster Roster, presence Presence, jobs Jobs) []orchestrate.Function {
-	f := fleet{roster, presence}
+// FleetFunctions returns the functions that reach minions. checkReturner reports a name that is no returner.
+func FleetFunctions(roster Roster, presence Presence, jobs Jobs, checkReturner func(name string) error) []orchestrate.Function {
+	f := fleet{roster, presence, checkReturner}
 	return slices.Concat(
 		[]orchestrate.Function{execute(f), saltFunction(f), saltState(f), rollout(f)},
 		manageRunners{roster, presence}.functions(),

@@ -80,7 +80,7 @@ func (t Targeting) judge(doing, jid string, all []orchestrate.Answer) orchestrat
 func jobStep(name, help string) orchestrate.About {
 	return orchestrate.About{
 		Kind: orchestrate.State, Name: name, Help: help, Idempotent: true,
-		Unsupported: []string{"ssh", "roster", "ret", "ret_config", "ret_kwargs"},
+		Unsupported: []string{"ssh", "roster", "ret_config", "ret_kwargs"},
 	}
 }
 

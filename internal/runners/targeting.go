@@ -25,6 +25,7 @@ type Roster interface {
 type fleet struct {
 	Roster
 	Presence
+	checkReturner func(name string) error
 }
 
 // pickPatience is how long a connected minion has to answer, to be preferred for a subset.
@@ -55,12 +56,17 @@ type Spread struct {
 	BatchWait time.Duration `arg:"batch_wait" help:"the pause between one minion's answer and the next one's start"`
 	Subset    int           `arg:"subset" help:"run on only this many of the minions, picked by chance"`
 	Failhard  bool          `arg:"failhard" help:"in a batch, start no further minion after a failure"`
+	Ret       []string      `arg:"ret" help:"the returners to forward each minion's return to"`
 }
 
 // job resolves a target.
 func (s Spread) job(ctx context.Context, roster fleet, tgt value.Value, timeout time.Duration) (*orchestrate.Job, error) {
 	if tgt == nil {
 		return nil, errors.New("tgt is null, and must name minions")
+	}
+	returners, err := s.returners(roster)
+	if err != nil {
+		return nil, err
 	}
 	minions, missing, err := roster.Resolve(ctx, tgt, s.Type, s.Delimiter)
 	if err != nil {
@@ -77,8 +83,22 @@ func (s Spread) job(ctx context.Context, roster fleet, tgt value.Value, timeout 
 	batch, err := BatchSize(s.Batch, len(minions))
 	return &orchestrate.Job{
 		Minions: minions, Missing: missing, Target: tgt, TargetType: s.Type, Timeout: timeout,
-		Batch: batch, BatchWait: s.BatchWait, Failhard: s.Failhard,
+		Batch: batch, BatchWait: s.BatchWait, Failhard: s.Failhard, Returners: returners,
 	}, err
+}
+
+// returners reads ret, which Salt spells with commas, and as "" for none.
+func (s Spread) returners(roster fleet) (names []string, err error) {
+	for name := range strings.SplitSeq(strings.Join(s.Ret, ","), ",") {
+		if name = strings.TrimSpace(name); name == "" {
+			continue
+		}
+		if err := roster.checkReturner(name); err != nil {
+			return nil, fmt.Errorf("ret: %w", err)
+		}
+		names = append(names, name)
+	}
+	return names, nil
 }
 
 // BatchSize reads "3" or "25%" of so many minions. An empty batch gives 0, for all at once.

@@ -33,6 +33,9 @@ func JobReturned(jid string, job *orchestrate.Job, a orchestrate.Answer, late bo
 		value.F("success", value.Bool(a.Status == orchestrate.MinionOK)), value.F("return", a.Return), value.F("retcode", value.Int(a.Retcode)),
 		value.F("jid", value.Str(jid)), value.F("fun", value.Str(job.Fun)), value.F("fun_args", JobArgs(job)),
 	)
+	if len(job.Returners) > 0 {
+		data = data.With("ret", value.Strings(job.Returners...))
+	}
 	if late {
 		data = data.With("late", value.Bool(true))
 	}

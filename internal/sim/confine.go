@@ -24,11 +24,11 @@ type anyArgs struct {
 
 // confine gives templates and steps their functions. The compiler reads how states are
 // declared, so the templates' host has the real ones; nothing that they may call runs a state.
-func (s *Sim) confine(host *orchestrate.Host, files *tree.Tree) {
+func (s *Sim) confine(host *orchestrate.Host, files *tree.Tree, checkReturner func(name string) error) {
 	// What is given nothing to work with is only there for its declaration.
 	all := slices.Concat(
 		builtin.Functions(builtin.Deps{Tree: files, Logger: slog.New(slog.DiscardHandler), Pillar: s.pillar.Fetch}),
-		runners.Functions(noRuns{s}), runners.FleetFunctions(fleet{s}, fleet{s}, nil),
+		runners.Functions(noRuns{s}), runners.FleetFunctions(fleet{s}, fleet{s}, nil, checkReturner),
 		keys.Functions(nil, ""), roster.Functions(&roster.Roster{}), fileserver.Functions(files),
 	)
 	var forTemplates, forSteps []orchestrate.Function
