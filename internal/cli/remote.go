@@ -85,10 +85,13 @@ func (a *app) connectRemote(config client.Config) (*client.Client, error) {
 	return master, err
 }
 
-// onlyHere refuses the flags for a URL, in a command that needs the master's files.
+// onlyHere refuses a URL in a command that needs the master's files, or it would act on another master than was meant.
 func (a *app) onlyHere(command string) error {
 	if words := a.remote.words(); len(words) > 0 {
 		return usageError{fmt.Errorf("%s works only on the master's own machine, and takes no %s", command, words[0])}
+	}
+	if a.masterURL() != "" {
+		return usageError{fmt.Errorf("%s works only on the master's own machine, and NATRON_URL is set; there, give -c DIR", command)}
 	}
 	return nil
 }

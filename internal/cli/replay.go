@@ -65,6 +65,9 @@ The exit code is 0 if nothing differs, 2 if something does, and 1 for an error.`
 }
 
 func (a *app) replay(ctx context.Context, from string, filter replay.Filter) (*replay.Report, error) {
+	if err := a.onlyHere("replay"); err != nil {
+		return nil, err
+	}
 	site, err := a.site()
 	if err != nil {
 		return nil, err

@@ -33,6 +33,9 @@ Runs go on from the moment of the backup, so steps that were done since may run 
 }
 
 func (a *app) restore(ctx context.Context, path string, setAside bool) error {
+	if err := a.onlyHere("restore"); err != nil {
+		return err
+	}
 	settings, err := config.LoadMaster(a.dir("master"))
 	if err != nil {
 		return err

@@ -128,6 +128,9 @@ func exists(path string) bool {
 
 func (s *secretCommand) settings() (*config.Common, error) {
 	if !s.local {
+		if err := s.onlyHere("secret"); err != nil {
+			return nil, err
+		}
 		settings, err := config.LoadMaster(s.dir("master"))
 		if err != nil {
 			return nil, err
