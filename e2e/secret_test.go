@@ -90,3 +90,25 @@ func TestASecretIsNowhereToBeFound(t *testing.T) {
 		}
 	}
 }
+
+func TestTokensSecretsAndDeliveryIDsSurviveARestore(t *testing.T) {
+	l := newLab(t)
+	l.write("pillar/top.sls", "base: {'*': [db]}")
+	l.write("pillar/db.sls", "password: "+l.piped("master", password, "secret", "encrypt").stdout)
+	f := l.startFleet()
+	kept, revoked := l.newToken("ada", "read"), l.newToken("bob", "read")
+	l.ok("token", "revoke", revoked.ID)
+	delivery := []string{"Authorization: Bearer " + f.master.token, "Idempotency-Key: k1"}
+	f.master.taken("a", "{}", delivery...)
+	l.ok("backup", "saved")
+
+	f.loseMaster()
+	l.ok("restore", "saved")
+	f.restartMaster()
+	assert.Zero(t, l.afar(f.master, kept.Text, "runs", "list").code)
+	assert.Contains(t, l.afar(f.master, kept.Text, "emit", "a").stderr, "not permitted")
+	assert.Contains(t, l.afar(f.master, revoked.Text, "runs", "list").stderr, "not valid")
+	assert.True(t, f.master.taken("a", "{}", delivery...).Duplicate)
+	f.ends(succeeded, step("use", "echo {{ pillar.password }} >> @LAB@/out/log"))
+	assert.Equal(t, []string{password}, f.log())
+}

@@ -67,7 +67,7 @@ func (s *server) routes() http.Handler {
 			}
 		})
 	}
-	return mux
+	return s.orRefuse(mux)
 }
 
 // health needs to check nothing: the master listens only once it has recovered.
@@ -91,7 +91,7 @@ func (s *server) metrics(w http.ResponseWriter, r *http.Request) error {
 func (s *server) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	status := statusOf(err)
 	switch {
-	case status == http.StatusUnauthorized:
+	case status == http.StatusUnauthorized && w.Header().Get("WWW-Authenticate") == "":
 		w.Header().Set("WWW-Authenticate", `Bearer realm="natron"`)
 	case status == http.StatusTooManyRequests:
 		w.Header().Set("Retry-After", "60")

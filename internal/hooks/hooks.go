@@ -153,7 +153,7 @@ func (s *Set) secrets(e entry, dir string) ([]string, error) {
 			return nil, fmt.Errorf("secret_file: %w", err)
 		}
 		before := len(secrets)
-		for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r", "\n").Replace(string(text))) {
 			if line = strings.TrimSpace(line); line != "" {
 				secrets = append(secrets, line)
 			}

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/expression"
 	"github.com/natron/natron/internal/hooks"
 	"github.com/natron/natron/internal/valuetest"
 )
@@ -27,7 +28,7 @@ const sent = 1614265330
 func load(t *testing.T, entry string) (*hooks.Set, error) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "master"), []byte("id: m\nwebhooks:\n  ci/push: "+entry+"\n"), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "two"), []byte("\ufeffold\r\n\r\ns3cret \r\n"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "two"), []byte("\ufeffold\r\n\r\nolder\rs3cret \r\n"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "blank"), []byte(" \n"), 0o600))
 	settings, err := config.LoadMaster(dir)
 	require.NoError(t, err)
@@ -134,5 +135,15 @@ func TestBadEntriesNameTheirLine(t *testing.T) {
 		_, err := load(t, entry)
 		require.ErrorContains(t, err, "master:3: webhook ci/push: ", entry)
 		require.ErrorContains(t, err, want, entry)
+	}
+}
+
+func TestOnlyAnEmptyDeliveryIDIsNone(t *testing.T) {
+	expr, err := expression.Compile("data.id", "tag", "data")
+	require.NoError(t, err)
+	for data, want := range map[string]string{"{id: 0}": "0", "{id: ''}": "", "{}": ""} {
+		id, err := (&hooks.Hook{Delivery: expr}).DeliveryID(nil, "tag", valuetest.Map(t, data))
+		require.NoError(t, err)
+		assert.Equal(t, want, id, data)
 	}
 }

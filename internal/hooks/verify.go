@@ -77,6 +77,14 @@ func (h *Hook) proves(c claim, expect func(key []byte) []byte) bool {
 	return right == 1
 }
 
+// Challenge returns the WWW-Authenticate of a refusal, or "". Some senders give a password only when asked.
+func (h *Hook) Challenge() string {
+	if h.Sender == "basic" {
+		return `Basic realm="natron"`
+	}
+	return ""
+}
+
 // Redact removes the secret that the hook has checked, so that it is not stored.
 func (h *Hook) Redact(header http.Header) {
 	if h.Verifies() && h.scheme.digest == nil {
@@ -88,7 +96,7 @@ func (h *Hook) Redact(header http.Header) {
 func (h *Hook) DeliveryID(header http.Header, tag string, data value.Map) (string, error) {
 	if h != nil && h.Delivery != nil {
 		id, err := h.Delivery.Eval(value.NewMap(value.F("tag", value.Str(tag)), value.F("data", data)))
-		if err != nil || !value.Truth(id) {
+		if err != nil || !value.Truth(id) && id != value.Int(0) {
 			return "", err
 		}
 		return string(value.JSON(value.Unmarked(id, value.Secret))), nil

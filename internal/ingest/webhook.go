@@ -56,7 +56,7 @@ func webhookData(r *http.Request, hook *hooks.Hook, media, raw string) (value.Ma
 	if err != nil {
 		return value.Map{}, err
 	}
-	post, err := parseBody(media, body)
+	post, err := parseBody(r.Header.Get("Content-Type"), body)
 	// These two may wrap their JSON in a form.
 	if form, _ := post.(value.Map); hook.Verifies() && (hook.Sender == "github" || hook.Sender == "slack") && !isJSON(media) && form.Len() == 1 {
 		if payload, ok := form.Get("payload").(value.String); ok {
@@ -73,13 +73,16 @@ func isJSON(media string) bool {
 }
 
 // parseBody reads JSON, YAML and forms. Any other body is left to the template, in data.body.
-func parseBody(media, body string) (value.Value, error) {
+func parseBody(contentType, body string) (value.Value, error) {
+	media, parameters, _ := mime.ParseMediaType(contentType)
 	start := strings.TrimLeft(body, " \t\r\n\ufeff")
 	switch {
 	case start == "":
 		return value.Map{}, nil
 	case isJSON(media):
 		return parseJSON(body)
+	case media == "multipart/form-data" && parameters["boundary"] != "":
+		return parseMultipart(body, parameters["boundary"])
 	case strings.HasSuffix(media, "yaml"):
 		v, err := saltyaml.Load(value.Str(body))
 		return checked("YAML", v, err)

@@ -14,7 +14,11 @@ import (
 	"github.com/natron/natron/value"
 )
 
-const form = "application/x-www-form-urlencoded"
+const form, multipart = "application/x-www-form-urlencoded", "multipart/form-data; boundary=B"
+
+func part(disposition, content string) string {
+	return "--B\r\nContent-Disposition: form-data; " + disposition + "\r\n\r\n" + content + "\r\n"
+}
 
 func hook(contentType, body string) (reactor.Event, error) {
 	r := httptest.NewRequest(http.MethodPost, "/hook/a/b?x=1&x=2&y=%C3%A9", nil)
@@ -49,11 +53,13 @@ func TestBodies(t *testing.T) {
 		{"", `{"a": 1}`, `{"a":1}`},
 		{"text/plain", "[warn] disk", "{}"},
 		{form, "disk 95% full", "{}"},
+		{multipart, part("name=a", "1") + part("name=b", "x\r\ny") + part("name=a", "2") + "--B--", `{"a":["1","2"],"b":"x\r\ny"}`},
+		{multipart, part("name=f; filename=a.txt\r\nContent-Type: text/plain", "hi") + "--B--\r\n", `{"f":{"filename":"a.txt","content_type":"text/plain","content":"hi"}}`},
 		{"application/x-yaml", "a: [1, b]\r\n", `{"a":[1,"b"]}`},
 	} {
 		event, err := hook(c.contentType, c.body)
 		require.NoError(t, err, c)
-		assert.Equal(t, c.post, string(value.JSON(event.Data.Get("post"))), c)
+		assert.JSONEq(t, c.post, string(value.JSON(event.Data.Get("post"))), c)
 		assert.Equal(t, value.Str(c.body), event.Data.Get("body"))
 	}
 }
@@ -65,6 +71,10 @@ func TestBadBodiesSayWhy(t *testing.T) {
 		{form, `{"a": nope}`, "the JSON is refused"},
 		{"application/json", "[" + strings.Repeat("0,", ingest.MaxValues) + "0]", "more than 500000 values"},
 		{"application/yaml", "a: [", "the YAML is refused"},
+		{multipart, part("name=a", "1"), "ends before its last boundary"},
+		{multipart, "a=1", "ends before its last boundary"},
+		{multipart, strings.Repeat(part("name=a", "1"), ingest.MaxFields+1) + "--B--", "more than 10000 fields"},
+		{form, strings.Repeat("a=1&", ingest.MaxFields) + "a=1", "the form is refused"},
 		{form, "a=%zz", "the form is refused"},
 	} {
 		_, err := hook(c.contentType, c.body)

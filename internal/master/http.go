@@ -12,6 +12,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/config"
 )
 
@@ -51,7 +52,7 @@ func listenLocal(settings *config.Master) (net.Listener, error) {
 // context, which is requests, ends, and a second more to send their answers.
 func serve(ctx, requests context.Context, listener net.Listener, handler http.Handler, logger *slog.Logger) error {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		Handler: api.Impatient(handler), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		BaseContext: func(net.Listener) context.Context { return requests },
 		ErrorLog:    slog.NewLogLogger(logger.Handler(), slog.LevelInfo),
 	}

@@ -90,7 +90,7 @@ func (f passwordFile) check(user, password string) (groups []string, ok bool, er
 
 func readRows(path, separator string) (rows [][]string, err error) {
 	text, err := os.ReadFile(path)
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r", "\n").Replace(string(text))) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			rows = append(rows, strings.Split(line, separator))
 		}

@@ -82,7 +82,7 @@ func TestPasswordFile(t *testing.T) {
 	dir := t.TempDir()
 	hash, err := bcrypt.GenerateFromPassword([]byte("one"), bcrypt.MinCost)
 	require.NoError(t, err)
-	users := "\ufeffada:" + string(hash) + "\r\n# old\nbob:$apr1$r31MxuUQ$cGwia9lF17VN9cUTD/WEk1\ncy:{SHA}qZk+NkcGgWq6PiVxeFDCbJzQ2J0=\ndi:plain"
+	users := "\ufeffada:" + string(hash) + "\r\n# old\nbob:$apr1$r31MxuUQ$cGwia9lF17VN9cUTD/WEk1\rcy:{SHA}qZk+NkcGgWq6PiVxeFDCbJzQ2J0=\ndi:plain"
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "users"), []byte(users), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "groups"), []byte("ops: ada bob\n"), 0o600))
 	backend, err := ParseBackend("file", yaml[value.Map](t,
