@@ -19,8 +19,8 @@ import (
 )
 
 var (
-	//go:embed tree
-	tree embed.FS
+	//go:embed tree showcase
+	trees embed.FS
 	//go:embed tree/master.d/rules.conf
 	rule string
 	//go:embed tree/states/deploy.sls
@@ -31,17 +31,27 @@ var (
 const patience = time.Minute
 
 // Run plays the demo to w. It fails if anything is not as the demo says.
-func Run(ctx context.Context, w io.Writer, printer output.Printer, logger *slog.Logger) (err error) {
+func Run(ctx context.Context, w io.Writer, printer output.Printer, logger *slog.Logger) error {
+	ctx, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	return withMaster(ctx, "tree", 0, logger, func(s sender, f fleet) error {
+		return f.during(ctx, machines(), func(ctx context.Context) error { return play(ctx, s, f, screen{w, printer}) })
+	})
+}
+
+// withMaster runs a master on a copy of one of the trees, for as long as work takes.
+func withMaster(ctx context.Context, tree string, port int, logger *slog.Logger, work func(sender, fleet) error) (err error) {
 	dir, err := os.MkdirTemp("", "natron-demo")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	settings, err := install(dir)
+	settings, err := install(dir, tree)
 	if err != nil {
 		return err
 	}
-	ctx, stop := context.WithTimeout(ctx, patience)
+	settings.HTTP.Port = port
+	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	m, err := master.Start(ctx, settings, logger)
 	if err != nil {
@@ -50,15 +60,14 @@ func Run(ctx context.Context, w io.Writer, printer output.Printer, logger *slog.
 	stopped := make(chan error, 1)
 	go func() { stopped <- m.Run(ctx) }()
 
-	s := sender{url: "http://" + m.HTTPAddr().String() + "/hook/deploy", token: m.Token(), master: client.New(client.Config{Socket: settings.Socket()})}
-	f := fleet{dir: dir, master: m.BusAddr().String(), logger: logger}
-	err = f.during(ctx, func(ctx context.Context) error { return play(ctx, s, f, screen{w, printer}) })
+	s := sender{url: "http://" + m.HTTPAddr().String(), token: m.Token(), master: client.New(client.Config{Socket: settings.Socket()})}
+	err = work(s, fleet{dir: dir, master: m.BusAddr().String(), logger: logger})
 	stop()
 	return errors.Join(err, <-stopped)
 }
 
-func install(dir string) (*config.Master, error) {
-	files, err := fs.Sub(tree, "tree")
+func install(dir, tree string) (*config.Master, error) {
+	files, err := fs.Sub(trees, tree)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +78,7 @@ func install(dir string) (*config.Master, error) {
 }
 
 func play(ctx context.Context, s sender, f fleet, out screen) error {
-	if err := errors.Join(awaitMinions(ctx, s.master), out.opening()); err != nil {
+	if err := errors.Join(awaitEvents(ctx, s.master, "salt/minion/*/start", len(machines())), out.opening()); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -82,7 +91,7 @@ func play(ctx context.Context, s sender, f fleet, out screen) error {
 	if err != nil {
 		return err
 	}
-	faults := []error{out.results(s.url, results), out.machines(found), checkMachines(found)}
+	faults := []error{out.results(s.url+"/hook/deploy", results), out.machines(found), checkMachines(found)}
 	for _, r := range results {
 		faults = append(faults, r.check())
 	}

@@ -57,11 +57,11 @@ type fleet struct {
 }
 
 // during runs the minions for as long as work takes.
-func (f fleet) during(ctx context.Context, work func(context.Context) error) error {
+func (f fleet) during(ctx context.Context, machines []machine, work func(context.Context) error) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	group, ctx := errgroup.WithContext(ctx)
-	for _, m := range machines() {
+	for _, m := range machines {
 		group.Go(func() error { return f.run(ctx, m) })
 	}
 	group.Go(func() error {
@@ -103,13 +103,13 @@ func (f fleet) run(ctx context.Context, m machine) error {
 	return daemon.Run(ctx)
 }
 
-func awaitMinions(ctx context.Context, master *client.Client) error {
+func awaitEvents(ctx context.Context, master *client.Client, tag string, n int) error {
 	for tick := time.Tick(5 * time.Millisecond); ; <-tick {
-		started, err := master.Events(ctx, client.EventFilter{Tag: "salt/minion/*/start"})
+		found, err := master.Events(ctx, client.EventFilter{Tag: tag})
 		if err != nil {
 			return fmt.Errorf("waiting for the minions to start: %w", err)
 		}
-		if len(started) >= len(machines()) {
+		if len(found) >= n {
 			return nil
 		}
 	}

@@ -83,7 +83,7 @@ func (s sender) sendAll(ctx context.Context, hooks []hook) ([]result, error) {
 }
 
 func (s sender) send(ctx context.Context, h hook) (result, error) {
-	id, err := s.post(ctx, h.body())
+	id, err := s.post(ctx, delivery{"deploy", h.body()})
 	if err != nil {
 		return result{}, err
 	}
@@ -104,8 +104,8 @@ func (s sender) send(ctx context.Context, h hook) (result, error) {
 }
 
 // post returns the id of the event.
-func (s sender) post(ctx context.Context, body string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url, strings.NewReader(body))
+func (s sender) post(ctx context.Context, d delivery) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url+"/hook/"+d.path, strings.NewReader(d.body))
 	if err != nil {
 		return "", err
 	}

@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/web"
 )
 
 // listenHTTP opens the HTTP listener.
@@ -34,6 +37,10 @@ func listenHTTP(settings config.HTTP) (net.Listener, error) {
 		listener = tls.NewListener(listener, secure)
 	}
 	return listener, nil
+}
+
+func (m *Master) withConsole(next http.Handler) http.Handler {
+	return web.Handler(web.Site{Eauth: slices.Sorted(maps.Keys(m.settings.Backends))}, next)
 }
 
 // listenLocal opens the command line's socket. The caller holds the lock on the

@@ -51,6 +51,7 @@ type Master struct {
 	minions   api.Fleet
 	access    *access.Authority
 	senders   *access.Connections
+	monitor   *monitor
 	driver    *driver.Driver
 	forwarder *forward.Forwarder
 	pillar    *pillar.Compiler
@@ -81,6 +82,9 @@ func (m *Master) start(ctx context.Context) error {
 		return err
 	}
 	m.hooks.Store(senders)
+	if m.monitor, err = newMonitor(m.settings, m.logger); err != nil {
+		return err
+	}
 	if err := m.startBus(); err != nil {
 		return err
 	}
@@ -94,6 +98,7 @@ func (m *Master) start(ctx context.Context) error {
 	if m.events, err = ingest.SubscribePublishers(m.bus.Front, m.access, m.driver, m.logger); err != nil {
 		return err
 	}
+	m.events.OnUnreadable(m.monitor.unreadable)
 	if m.local, err = listenLocal(m.settings); err != nil {
 		return err
 	}
@@ -160,6 +165,8 @@ func (m *Master) Run(ctx context.Context) error {
 	defer endRequests()
 	handlers := api.Config{Driver: m.driver, Access: m.access, OpenWebhooks: m.settings.HTTP.WebhookDisableAuth, Owner: owner(), Logger: m.logger}
 	handlers.ReloadError, handlers.Hooks = m.lastReloadError, m.hooks.Load
+	handlers.Metrics, handlers.Refused = m.monitor.handler(m.driver, m.fleet, m.lastReloadError), m.monitor.Refused
+	defer m.monitor.trace(ctx)()
 	for _, source := range m.sources {
 		group.Go(func() error { source.Run(ctx, m.driver, m.logger); return nil })
 	}
@@ -171,7 +178,7 @@ func (m *Master) Run(ctx context.Context) error {
 	group.Go(func() error { m.fleet.Run(ctx); return nil })
 	group.Go(func() error { m.forwarder.Run(ctx); return nil })
 	group.Go(func() error { m.events.Run(ctx); return nil })
-	group.Go(func() error { return serve(ctx, requests, m.network, m.withSaltAPI(api.Network(handlers)), m.logger) })
+	group.Go(func() error { return serve(ctx, requests, m.network, m.withConsole(m.withSaltAPI(api.Network(handlers))), m.logger) })
 	group.Go(func() error { return serve(ctx, requests, m.local, api.Local(handlers), m.logger) })
 	return errors.Join(group.Wait(), m.close())
 }

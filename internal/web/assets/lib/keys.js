@@ -1,0 +1,34 @@
+import { h } from './dom.js';
+import { go, to } from './place.js';
+import { ask } from '../parts/actions.js';
+
+const sections = { o: '', r: 'runs', e: 'events', u: 'rules', m: 'minions' };
+
+export function showKeys() {
+  const keys = [
+    ['g o', 'Overview'], ['g r', 'Runs'], ['g e', 'Events'], ['g u', 'Rules'], ['g m', 'Minions'],
+    ['j k', 'Next and previous row'], ['Enter', 'Open it'], ['/', 'Filter'], ['?', 'This list'],
+  ];
+  ask({ title: 'Keys', body: h('dl.keys', keys.map(([key, does]) => [h('dt', key.split(' ').map(k => h('kbd', k))), h('dd', does)])) });
+}
+
+function moveFocus(by) {
+  const rows = [...document.querySelectorAll('main .row a.main')];
+  const at = rows.indexOf(document.activeElement);
+  rows[at < 0 ? 0 : at + by]?.focus();
+}
+
+export function listenToKeys() {
+  let last;
+  addEventListener('keydown', event => {
+    if (event.metaKey || event.ctrlKey || event.altKey || event.target.closest?.('input, textarea, select, dialog')) return;
+    const { key } = event, before = last;
+    last = key;
+    if (before === 'g' && Object.hasOwn(sections, key)) go(to.list(sections[key]));
+    else if (key === 'j' || key === 'k') moveFocus(key === 'j' ? 1 : -1);
+    else if (key === '/') document.querySelector('main input[type=search]')?.focus();
+    else if (key === '?') showKeys();
+    else return;
+    event.preventDefault();
+  });
+}
