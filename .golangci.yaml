@@ -66,7 +66,7 @@ linters:
           files: ["$all", "!**/internal/cli/**", "!**/internal/demo/**", "!**/cmd/**", "!$test"]
           deny:
             - {pkg: github.com/natron/natron/internal/master, desc: imports run one way}
-            - {pkg: github.com/natron/natron/internal/cli, desc: imports run one way}
+            - {pkg: github.com/natron/natron/internal/cli$, desc: imports run one way}
   exclusions:
     presets: [std-error-handling]
     rules:
