@@ -32,9 +32,9 @@ func saltCredentials(user, password string) string {
 	return "eauth=sharedsecret&username=" + user + "&password=" + password
 }
 
-func (m *master) saltLogin(user string) string {
+func (m *master) saltLogin() string {
 	m.t.Helper()
-	return firstReturn[struct{ Token string }](m.t, m.saltOK(http.MethodPost, "/login", "", saltCredentials(user, saltPassword), formBody)).Token
+	return firstReturn[struct{ Token string }](m.t, m.saltOK(http.MethodPost, "/login", "", saltCredentials("ada", saltPassword), formBody)).Token
 }
 
 func TestSaltRoutesRefuseBadCredentials(t *testing.T) {
@@ -83,6 +83,7 @@ func TestSaltRoutesRefuseBadCredentials(t *testing.T) {
 		}
 	}
 	assert.Empty(t, l.runs())
+	assert.Contains(t, m.saltOK(get, "/metrics", m.saltLogin(), ""), `route="POST /run"`, "refusals are counted")
 }
 
 func TestSaltGuessesAreThrottled(t *testing.T) {
@@ -104,7 +105,7 @@ func TestSaltGuessesAreThrottled(t *testing.T) {
 
 func TestSaltLowstate(t *testing.T) {
 	f := saltLab(t).startFleet("web1")
-	m, token := f.master, f.master.saltLogin("ada")
+	m, token := f.master, f.master.saltLogin()
 	for _, c := range []struct{ path, header, body, want string }{
 		{"/", formBody, "client=local&tgt=*&fun=cmd.run&arg=echo a;echo 5%", `[{"web1": "a\n5%"}]`},
 		{"/", "Content-Type: application/x-yaml", "- {client: local, tgt: web1, fun: test.ping}\r\n- {client: runner, fun: manage.up}\r\n", `[{"web1": true}, ["web1"]]`},
@@ -129,7 +130,7 @@ func TestSaltLowstate(t *testing.T) {
 func TestSaltBadRequests(t *testing.T) {
 	l := saltLab(t)
 	m := l.startMaster()
-	token := m.saltLogin("ada")
+	token := m.saltLogin()
 	const good = `{"client": "runner", "fun": "manage.up"}`
 	refused := func(path, header, body string, want int, why string) {
 		t.Helper()
@@ -163,7 +164,7 @@ func TestSaltRunKeepsNoLogin(t *testing.T) {
 
 func TestSaltMinionsJobsAndKeys(t *testing.T) {
 	f := saltLab(t).startFleet("web1", "db1")
-	m, token := f.master, f.master.saltLogin("ada")
+	m, token := f.master, f.master.saltLogin()
 	get := func(path string) string { return m.saltOK(http.MethodGet, path, token, "") }
 	assert.Contains(t, get("/"), `"local_batch"`)
 	assert.Len(t, firstReturn[map[string]any](t, get("/minions/")), 2)
@@ -195,7 +196,7 @@ func TestSaltMinionsJobsAndKeys(t *testing.T) {
 func TestSaltEventsEndWithTheLogin(t *testing.T) {
 	l := saltLab(t)
 	m := l.startMaster()
-	token := m.saltLogin("ada")
+	token := m.saltLogin()
 	response, err := (&http.Client{Timeout: patience}).Get(m.httpURL + "/events?token=" + token)
 	require.NoError(t, err)
 	defer response.Body.Close()

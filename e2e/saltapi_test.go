@@ -131,7 +131,7 @@ func TestPepperSeesFailures(t *testing.T) {
 	assert.JSONEq(t, `{"return": [{"db1": false}]}`, p.says("--json", ping))
 	lost := p.runs()[0].ID
 	assert.JSONEq(t, `{"return": [{}]}`, p.says("--client", "runner", "jobs.lookup_jid", lost), "a poller must not take the minion for one that returned")
-	assert.JSONEq(t, `{}`, string(firstReturn[json.RawMessage](t, p.master.saltOK(http.MethodGet, "/jobs/"+lost, p.master.saltLogin("ada"), ""))))
+	assert.JSONEq(t, `{}`, string(firstReturn[json.RawMessage](t, p.master.saltOK(http.MethodGet, "/jobs/"+lost, p.master.saltLogin(), ""))))
 	incomplete := p.try("--fail-if-incomplete", "--timeout", "1", "--json", ping)
 	assert.Equal(t, 1, incomplete.code)
 	assert.Contains(t, incomplete.stdout, "Failed: ['db1']")

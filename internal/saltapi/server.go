@@ -26,6 +26,8 @@ type Config struct {
 	// Master is the master's id, under which a runner's job is listed.
 	Master string
 	Logger *slog.Logger
+	// Refused is told of each request that is refused before it reaches Own.
+	Refused func(route string, status int)
 }
 
 type server struct {
@@ -197,6 +199,7 @@ func (x *exchange) refuse(err error) {
 		if status == http.StatusBadRequest {
 			cause = "the body is not valid" // the rest may quote a password
 		}
+		x.Refused(x.r.Pattern, status)
 		x.Logger.Warn("request refused", "status", status, "path", x.r.URL.Path, "from", x.r.RemoteAddr, "cause", cause)
 	}
 	switch status {
