@@ -75,9 +75,9 @@ func health(w http.ResponseWriter, _ *http.Request) error {
 	return reply(w, Health{"ok"})
 }
 
-// ready fails while events are refused, so that a load balancer holds them back.
+// ready fails while events are refused or cannot be written, so that a load balancer holds them back.
 func (s *server) ready(w http.ResponseWriter, r *http.Request) error {
-	if err := s.Driver.Accepting(); err != nil {
+	if err := s.Driver.Ready(r.Context()); err != nil {
 		return statusError{http.StatusServiceUnavailable, err}
 	}
 	return health(w, r)

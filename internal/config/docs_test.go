@@ -43,6 +43,7 @@ func tables() string {
 		{"Pillar: master, or a minion without one", reflect.TypeFor[Pillar]()},
 		{"Master", reflect.TypeFor[Master]()},
 		{"The `http` block", reflect.TypeFor[HTTP]()},
+		{"The `tracing` block", reflect.TypeFor[Tracing]()},
 		{"Minion", reflect.TypeFor[Minion]()},
 	} {
 		fmt.Fprintf(&b, "\n## %s\n\n| Setting | Default | Meaning |\n|---|---|---|\n", section.title)

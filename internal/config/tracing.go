@@ -35,7 +35,7 @@ func (t *Tracing) check() error {
 // URL returns where to post spans.
 func (t *Tracing) URL() string {
 	u, err := url.Parse(t.Endpoint)
-	if err != nil || strings.Trim(u.Path, "/") != "" {
+	if err != nil || u.Host == "" || strings.Trim(u.Path, "/") != "" {
 		return t.Endpoint
 	}
 	u.Path = "/v1/traces"

@@ -13,6 +13,7 @@ import (
 	"github.com/natron/natron/internal/deliveries"
 	"github.com/natron/natron/internal/hooks"
 	"github.com/natron/natron/internal/saltyaml"
+	"github.com/natron/natron/internal/traceparent"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -40,7 +41,7 @@ func Webhook(r *http.Request, hook *hooks.Hook, path, body string) ([]reactor.Ev
 		if err != nil {
 			return nil, fmt.Errorf("delivery_id: %w", err)
 		}
-		if events[i] = (reactor.Event{Tag: tag, Source: "webhook", Data: data}); id != "" {
+		if events[i] = (reactor.Event{Tag: tag, Source: "webhook", Data: data, Cause: reactor.Cause{Trace: traceparent.In(r.Header)}}); id != "" {
 			events[i].Delivery = deliveries.Key(tag, id)
 		}
 	}

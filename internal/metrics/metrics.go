@@ -106,7 +106,10 @@ func (m *Metrics) Observe(fact driver.Fact) {
 	case driver.MinionAnswered:
 		m.answers.WithLabelValues(string(f.Answer.Status)).Inc()
 	case driver.RunEnded:
-		rule := m.rules.label(f.Run.Rule)
+		rule := "" // for a nested run, which would count a second time toward its rule
+		if f.Run.Parent == nil {
+			rule = m.rules.label(f.Run.Rule)
+		}
 		m.runs.WithLabelValues(rule, string(f.Status)).Inc()
 		m.runTime.WithLabelValues(rule).Observe(max(f.End.Sub(f.Run.Start), 0).Seconds())
 	case driver.Committed:

@@ -75,6 +75,11 @@ func (t *Tracer) Run(ctx context.Context) {
 	sending, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(flushTime, giveUp) })()
+	t.send(ctx, sending)
+}
+
+// send gathers batches until ctx ends and none is left. Once sending ends, it drops them.
+func (t *Tracer) send(ctx, sending context.Context) {
 	for batch := t.gather(ctx); len(batch) > 0; batch = t.gather(ctx) {
 		err := t.export(sending, batch)
 		if err != nil {
