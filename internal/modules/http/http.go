@@ -65,8 +65,7 @@ var errTimeout = errors.New("no complete answer")
 // sendOnce returns an error only for a request that is wrong in itself, or
 // cancelled. One that got no answer has that in its response.
 func (f family) sendOnce(ctx context.Context, address value.String, r request) (response, error) {
-	var got response
-	got.secrets.Add(address, r.Params, r.Data, r.HeaderDict, r.HeaderList, r.Username, r.Password)
+	got := response{secrets: r.secrets(address)}
 	req, err := r.build(ctx, address)
 	if err != nil {
 		return got, got.secrets.Mask(err)

@@ -53,6 +53,8 @@ func TestRequests(t *testing.T) {
 		{"/«a/b?c#d»/e?f=«g&h=../ i»", "", "GET /a%2Fb%3Fc%23d/e?f=g%26h%3D..%2F%20i"},
 		{"/«a%20b»/«100%»/«%2e%2e»", "", "GET /a%2520b/100%25/%252e%252e"},
 		{"/", "header_list: ['X-A: b:«c»'], username: ada, password: ‹pw›", "GET / b:c ada ********"},
+		{"/?a=‹b c›", "params: {d: ‹e f&›}", "GET /?a=********&d=********"},
+		{"/", "method: PUT, data: {a: ‹b\"é›}, " + asJSON, `PUT / {"a": "********"}`},
 		{"/", "method: post, data: {a: «b&c», d: 1}", "POST / a=b%26c&d=1"},
 		{"/", "method: PUT, data: {a: «b\"»}, " + asJSON, `PUT / {"a": "b\""}`},
 		{"/", `method: POST, data: '{"a": "\"«", "b": "\»", "c": «1», "d": «1, "e": 2», "f": "\«"»"}'`, `POST / {"a": "\"\", \"b\": \"\\", "c": 1, "d": "1, \"e\": 2", "f": "\\\""}`},
