@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -178,7 +179,7 @@ func TestBelowTheReserveEventsAreRefusedAndResultsTaken(t *testing.T) {
 	f.startByHook("fail", orchestrate.StatusFailed)
 }
 
-func TestAFullDiskStopsTheMasterAndLosesNothing(t *testing.T) {
+func TestAMasterWaitsOutAFullDiskAndLosesNothing(t *testing.T) {
 	l := storeLab(t, "min_free_mb: 0")
 	fill, free := l.smallDisk()
 	f := l.startFleet()
@@ -189,19 +190,22 @@ func TestAFullDiskStopsTheMasterAndLosesNothing(t *testing.T) {
 		acknowledged++
 	}
 	require.Positive(t, acknowledged)
-	stopped := f.master.wait()
-	assert.NotZero(t, stopped.code)
-	assert.Contains(t, stopped.stderr, "stopping, as the store cannot be written")
-	assert.Contains(t, stopped.stderr, "no space left on device")
+	f.master.awaitText("stopping, as the store cannot be written")
+	f.master.awaitText("waits for room")
+	f.master.await("events are refused", func() bool { return strings.Contains(l.natron("emit", "late").stderr, "the store is full") })
 
 	// A supervisor starts it again while the disk is still full.
+	assert.Zero(t, f.master.stop(syscall.SIGTERM).code)
+	fill(0)
 	again := l.start(l.on("master", "natron", "master"))
-	again.await("it gives up or serves", func() bool { return !again.running() || readyLine.MatchString(again.stderr.String()) })
-	_ = again.cmd.Process.Kill() // it may have ended
-	again.wait()
+	again.await("it waits or serves", func() bool {
+		l.natron("emit", "late") // a master that did start fails at this
+		return strings.Contains(again.stderr.String(), "waits for room")
+	})
 
 	free()
-	f.master = l.startMaster()
+	again.await("it takes events by itself", func() bool { return l.natron("emit", "late").code == 0 })
+	f.master = &master{process: again}
 	for n := range acknowledged {
 		assert.Len(t, l.events(fmt.Sprint("salt/netapi/hook/n/", n)), 1)
 	}

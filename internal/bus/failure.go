@@ -14,7 +14,7 @@ func (s *Server) Watch(ctx context.Context) error {
 	case cause := <-s.broken:
 		s.Conn.Close()
 		return fmt.Errorf("stopping, as the store cannot be written: %s\n"+
-			"Nothing that was acknowledged is lost. Free some space or mend the disk, and start again", cause)
+			"Nothing that was acknowledged is lost. Free some space, or mend the disk", cause)
 	case <-ctx.Done():
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"path/filepath"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -38,27 +39,47 @@ SIGTERM or Ctrl-C stops it.`,
 	return cmd
 }
 
+// serve starts the master anew after a full disk, as its store takes no write once one has failed.
 func (a *app) serve(ctx context.Context) error {
-	settings, err := config.LoadMaster(a.dir("master"))
-	if err != nil {
-		return err
+	const longestPause = 30 * time.Second
+	for pause := time.Second; ; pause = min(2*pause, longestPause) {
+		settings, err := config.LoadMaster(a.dir("master"))
+		if err != nil {
+			return err
+		}
+		began, logger := time.Now(), a.logger(&settings.Common)
+		m, err := master.Start(ctx, settings, logger)
+		if err == nil {
+			err = a.runMaster(ctx, m, settings)
+		} else if !master.DiskFull(err) {
+			return a.explainStart(ctx, err)
+		}
+		if err == nil {
+			return nil
+		}
+		// Said here, as any error after a signal would pass for the signal's doing.
+		a.herald(&settings.Common, slog.LevelError, "natron: %v", err)
+		if !master.DiskFull(err) || ctx.Err() != nil {
+			return exit(exitFailure)
+		}
+		a.herald(&settings.Common, slog.LevelError, "natron master waits for room on the disk of %s, and then starts again", settings.DataDir())
+		if time.Since(began) > longestPause {
+			pause = time.Second
+		}
+		if err := master.AwaitRoom(ctx, settings, pause, logger); err != nil || ctx.Err() != nil {
+			return a.explainStart(ctx, err)
+		}
 	}
-	m, err := master.Start(ctx, settings, a.logger(&settings.Common))
-	if err != nil {
-		return a.explainStart(ctx, err)
-	}
+}
+
+func (a *app) runMaster(ctx context.Context, m *master.Master, settings *config.Master) error {
 	scheme := "http"
 	if settings.HTTP.TLS() {
 		scheme = "https"
 	}
 	a.herald(&settings.Common, slog.LevelInfo, "natron master is ready: HTTP on %s://%s, NATS on tls://%s, token in %s",
 		scheme, m.HTTPAddr(), m.BusAddr(), tokenPath(settings))
-	if err := m.Run(ctx); err != nil {
-		// Said here, as any error after a signal would pass for the signal's doing.
-		a.herald(&settings.Common, slog.LevelError, "natron: %v", err)
-		return exit(exitFailure)
-	}
-	return nil
+	return m.Run(ctx)
 }
 
 func (a *app) explainStart(ctx context.Context, err error) error {
