@@ -41,7 +41,10 @@ func (n node) key() string {
 }
 
 func (n node) failf(format string, args ...any) {
-	n.faults = append(n.faults, Failure{File: n.file, Line: n.line(), Message: fmt.Sprintf(format, args...)})
+	// An alias brings the same fault again.
+	if fault := (Failure{File: n.file, Line: n.line(), Message: fmt.Sprintf(format, args...)}); !slices.Contains(n.faults, fault) {
+		n.faults = append(n.faults, fault)
+	}
 }
 
 func (n node) child(step, v value.Value) node {

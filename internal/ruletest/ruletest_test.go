@@ -2,6 +2,7 @@ package ruletest_test
 
 import (
 	"encoding/xml"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -115,4 +116,11 @@ func TestJUnit(t *testing.T) {
 	assert.Equal(t, 2, read.Tests)
 	assert.Equal(t, 1, read.Failed)
 	assert.Equal(t, []string{"b.yaml:3: status\n  expected: x\n  got:      y"}, read.Failures)
+}
+
+func TestAFaultBehindAnAliasIsToldOnce(t *testing.T) {
+	const test = "- {name: %s, given: [%s], expect: {runs: []}}\n"
+	_, failures := ruletest.Parse("t.yaml", fmt.Sprintf(test+test, "a", "&push {webhook: null}", "b", "*push"))
+	require.Len(t, failures, 1)
+	assert.Contains(t, failures[0].Message, "webhook: got null")
 }

@@ -112,8 +112,17 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 		line = markedLine(d, "parser", "event", "start_mark")
 		cause = fmt.Sprintf("%s; quote a value that starts with *", strings.TrimSuffix(problem, " referenced"))
 	}
+	// The parser may stumble only on the next line.
+	for _, n := range []int{line, line - 1} {
+		if n > 0 && noBreakSpace.MatchString(lineOf(text, n)) {
+			return &fault{n, "this line has a no-break space (U+00A0), as text copied from a web page may; YAML needs a plain one"}
+		}
+	}
 	return &fault{line, cause}
 }
+
+// noBreakSpace finds one in the indent, or after a dash or the first key.
+var noBreakSpace = regexp.MustCompile(`^[ -]*([\w.]+:)?\x{a0}`)
 
 const tabCause = "this line is indented with a tab; YAML needs spaces"
 
