@@ -53,7 +53,7 @@ func newExample(t *testing.T, name string) example {
 	l.set("master", "ret_port: 0", "http: {host: 127.0.0.1, port: 0}", "auto_accept: True")
 	l.write("bin/stand-in", standIns)
 	require.NoError(t, os.Chmod(l.path("bin/stand-in"), 0o755))
-	for _, program := range strings.Fields("apt-cache apt-get curl dnf docker dpkg-query journalctl logger rpm shutdown systemctl") {
+	for program := range strings.FieldsSeq("apt-cache apt-get curl dnf docker dpkg-query journalctl logger rpm shutdown systemctl") {
 		require.NoError(t, os.Symlink("stand-in", l.path("bin/"+program)))
 	}
 	return example{&fleet{lab: l, minions: map[string]*process{}}}

@@ -160,7 +160,9 @@ func TestTokensOutlastARestartUntilRevoked(t *testing.T) {
 			return err
 		}
 		data, err := os.ReadFile(path)
-		assert.False(t, strings.Contains(string(data), secret), path)
+		if strings.Contains(string(data), secret) {
+			t.Errorf("the token is in %s", path)
+		}
 		return err
 	}))
 }
