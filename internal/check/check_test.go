@@ -112,6 +112,19 @@ func TestNothingToCheckIsAnError(t *testing.T) {
 	require.ErrorContains(t, err, "holds no settings")
 	_, err = check.Run(t.Context(), check.Options{Paths: []string{filepath.Join(t.TempDir(), "gone.sls")}})
 	require.ErrorIs(t, err, os.ErrNotExist)
+	_, err = check.Run(t.Context(), check.Options{Paths: []string{t.TempDir()}})
+	require.ErrorContains(t, err, "there is no .sls or .jinja file in")
+}
+
+func TestNamedFilesHideNothingInTheSettings(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "master", "max_minions: 5\nfile_roots: {base: [salt]}\npillar_roots: {base: [pillar]}\n")
+	write(t, dir, "salt/a.sls", "a: test.nop\n")
+	write(t, dir, "salt/_modules/own.py", "")
+	report, err := check.Run(t.Context(), check.Options{Dir: dir, Paths: []string{filepath.Join(dir, "salt/a.sls")}, Rules: master.Rules})
+	require.NoError(t, err)
+	require.Len(t, report.Findings, 1)
+	assert.Equal(t, "max_minions", report.Findings[0].Lack.Name)
 }
 
 func TestALinkInACircleIsFollowedOnce(t *testing.T) {

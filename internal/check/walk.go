@@ -2,6 +2,7 @@ package check
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -57,13 +58,15 @@ func (c *checker) walk(dir string, visit func(path string), above ...fs.FileInfo
 	}
 }
 
+const pythonFiles = "Python files"
+
 func (c *checker) notePython(path string) {
 	folders := strings.Fields(`_auth _beacons _clouds _engines _executors _fileserver _grains _log_handlers _matchers _modules
 		_output _pillar _proxy _queues _renderers _returners _roster _runners _sdb _serializers _states _thorium _tops _utils _wheel`)
 	parts := strings.Split(path, "/")
 	if i := slices.IndexFunc(parts, func(part string) bool { return slices.Contains(folders, part) }); i >= 0 {
 		name := strings.Join(parts[i:], "/")
-		c.findings = append(c.findings, lackingf(place{Path: path, Line: 1}, Lack{Group: "Python files", Name: name}, "natron runs no Python, so it does not load %s", name))
+		c.findings = append(c.findings, lackingf(place{Path: path, Line: 1}, Lack{Group: pythonFiles, Name: name}, "natron runs no Python, so it does not load %s", name))
 	}
 }
 
@@ -75,7 +78,7 @@ func (c *checker) choose(paths []string) error {
 	}
 	configured := c.byPath
 	c.files, c.byPath = nil, map[string]*file{}
-	c.findings = slices.DeleteFunc(c.findings, func(f Finding) bool { return f.Kind == Missing })
+	c.findings = slices.DeleteFunc(c.findings, func(f Finding) bool { return f.Lack.Group == pythonFiles })
 	roots := rootFinder{}
 	for _, given := range paths {
 		given, err := filepath.Abs(given)
@@ -98,6 +101,9 @@ func (c *checker) choose(paths []string) error {
 		} else {
 			visit(given)
 		}
+	}
+	if len(c.files)+len(c.findings) == 0 { // or else a wrong path in CI would pass for ever
+		return fmt.Errorf("there is no .sls or .jinja file in %s", strings.Join(paths, ", "))
 	}
 	return nil
 }

@@ -42,12 +42,33 @@ func (t *trial) checkRuns(want wantRuns, got []*sim.Run, parent string) {
 	switch {
 	case want.line == 0:
 	case len(want.runs) != len(got):
-		t.differs(want.line, parent+"the number of runs", fmt.Sprint(len(want.runs)), strings.TrimSpace(fmt.Sprintf("%d\n%s", len(got), t.describeRuns(got))))
+		found := fmt.Sprintf("%d\n%s", len(got), t.describeRuns(got))
+		if parent == "" && len(got) < len(want.runs) {
+			found += t.passedOver()
+		}
+		t.differs(want.line, parent+"the number of runs", fmt.Sprint(len(want.runs)), strings.TrimSpace(found))
 	default:
 		for i, run := range want.runs {
 			t.checkRun(run, got[i], fmt.Sprintf("%srun %d (%s): ", parent, i+1, got[i].Name))
 		}
 	}
+}
+
+// passedOver returns lines on the first events that started no run.
+func (t *trial) passedOver() string {
+	const most = 10
+	var lines []string
+	for _, event := range t.sim.Events {
+		if len(event.Reactions) == 0 && event.Cause.Root == "" {
+			lines = append(lines, "\nno rule's tag matched "+event.Tag)
+		}
+		for _, r := range event.Reactions {
+			if len(r.Runs) == 0 {
+				lines = append(lines, strings.TrimSuffix(fmt.Sprintf("\nrule %s, for %s: %s: %s", r.Rule, event.Tag, outcomeOf(r), r.Detail), ": "))
+			}
+		}
+	}
+	return strings.Join(lines[:min(len(lines), most)], "")
 }
 
 func (t *trial) checkRun(want wantRun, got *sim.Run, name string) {

@@ -124,3 +124,13 @@ func TestAFaultBehindAnAliasIsToldOnce(t *testing.T) {
 	require.Len(t, failures, 1)
 	assert.Contains(t, failures[0].Message, "webhook: got null")
 }
+
+func TestAMissingRunComesWithWhatBecameOfTheEvents(t *testing.T) {
+	site, _ := unpack(t)
+	const book = "{event: run, data: {book: local}}"
+	cases, _ := ruletest.Parse("t", "given: ["+book+", {event: rnu}, {pause: run}, "+book+"]\nexpect: {runs: [{}, {}]}")
+	require.Len(t, cases, 1)
+	failures, err := cases[0].Run(t.Context(), site)
+	require.NoError(t, err)
+	assert.Regexp(t, `at 0s: succeeded\n +no rule's tag matched rnu\n +rule run, for run: paused: [^\n]+\n?$`, ruletest.Result{Failures: failures}.Report())
+}
