@@ -127,6 +127,27 @@ func TestRegistry(t *testing.T) {
 	assert.False(t, ok)
 }
 
+func TestFallbacksAreAskedInOrder(t *testing.T) {
+	from := func(source string, names ...string) *orchestrate.Registry {
+		var functions []orchestrate.Function
+		for _, name := range names {
+			f := fixed(orchestrate.Module, name, orchestrate.Result{})
+			f.Help = source
+			functions = append(functions, f)
+		}
+		return orchestrate.NewRegistry(functions...)
+	}
+	own := from("own", "m.c")
+	all := own.Or(from("first", "m.c", "m.b")).Or(from("second", "m.c", "m.b", "m.a"))
+	for name, want := range map[string]string{"m.c": "own", "m.b": "first", "m.a": "second", "m.none": ""} {
+		f, ok := all.Lookup(orchestrate.Module, name)
+		assert.Equal(t, want != "", ok, name)
+		assert.Equal(t, want, f.Help, name)
+	}
+	assert.Equal(t, []string{"m.a", "m.b", "m.c"}, all.Names(orchestrate.Module))
+	assert.Equal(t, []string{"m.c"}, own.Names(orchestrate.Module))
+}
+
 func TestInvokeErrors(t *testing.T) {
 	broken := errors.New("broken")
 	call := newCall(nil,

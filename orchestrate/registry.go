@@ -11,15 +11,23 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// Registry is a fixed set of functions.
+// Registry is a fixed set of functions, and where to look for those that it lacks.
 type Registry struct {
-	byKind map[Kind]map[string]Function
+	byKind    map[Kind]map[string]Function
+	fallbacks []Fallback
+}
+
+// Fallback has functions that come and go while a program runs. Its methods are
+// called concurrently, and Names need not list all that Lookup finds.
+type Fallback interface {
+	Lookup(kind Kind, name string) (Function, bool)
+	Names(kind Kind) []string
 }
 
 // NewRegistry returns a registry of the functions. Of two with one kind and
 // name the later wins, so a program can replace a built-in function.
 func NewRegistry(functions ...Function) *Registry {
-	r := &Registry{map[Kind]map[string]Function{}}
+	r := &Registry{byKind: map[Kind]map[string]Function{}}
 	for _, f := range functions {
 		if r.byKind[f.Kind] == nil {
 			r.byKind[f.Kind] = map[string]Function{}
@@ -32,14 +40,29 @@ func NewRegistry(functions ...Function) *Registry {
 	return r
 }
 
+// Or returns a registry that asks the fallback for whatever r does not find.
+func (r *Registry) Or(fallback Fallback) *Registry {
+	return &Registry{r.byKind, append(slices.Clip(r.fallbacks), fallback)}
+}
+
 // Lookup returns a function by its name or alias.
 func (r *Registry) Lookup(kind Kind, name string) (Function, bool) {
 	f, ok := r.byKind[kind][name]
+	for i := 0; !ok && i < len(r.fallbacks); i++ {
+		f, ok = r.fallbacks[i].Lookup(kind, name)
+	}
 	return f, ok
 }
 
 // Names lists the names and aliases of one kind, sorted.
-func (r *Registry) Names(kind Kind) []string { return slices.Sorted(maps.Keys(r.byKind[kind])) }
+func (r *Registry) Names(kind Kind) []string {
+	names := slices.Collect(maps.Keys(r.byKind[kind]))
+	for _, fallback := range r.fallbacks {
+		names = append(names, fallback.Names(kind)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
 
 // ErrUnknownFunction is wrapped by the error for a function that does not exist.
 var ErrUnknownFunction = errors.New("unknown function")
