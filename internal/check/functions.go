@@ -78,7 +78,7 @@ func (fs *functions) roleOf(body value.Value) role {
 		name, parts := textOf(key), strings.Split(textOf(key), ".")
 		list, isList := args.(value.List)
 		hasArguments := slices.ContainsFunc(list.Items(), isMap)
-		namesFunction := func(item value.Value) bool { return fs.isState(name+"."+textOf(item)) }
+		namesFunction := func(item value.Value) bool { return fs.isState(name + "." + textOf(item)) }
 		switch {
 		case len(parts) == 3 && (parts[0] == "cmd" || suggest.Nearest(parts[0], []string{"local", "runner", "wheel", "caller"}) != ""):
 			return reactions

@@ -122,8 +122,8 @@ func (w *world) decide(in core.Input) []core.Record {
 }
 
 func (w *world) commit(stopped bool) {
-	records := append(w.records, w.partition.Progress(stopped))
-	w.log = append(w.log, commit{true, w.decode(w.codec.Marshal(&records))})
+	w.records = append(w.records, w.partition.Progress(stopped))
+	w.log = append(w.log, commit{true, w.decode(w.codec.Marshal(&w.records))})
 	w.records, w.held, w.due = nil, nil, append(w.due, w.held...)
 }
 
