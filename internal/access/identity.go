@@ -90,23 +90,6 @@ func (id Identity) mayUseTag(tag string) error {
 	return nil
 }
 
-// MayReadJobs checks for the right to see everybody's jobs: read, or Salt's @jobs.
-func (id Identity) MayReadJobs() error {
-	if id.Has(policy.Read) || id.allows(policy.Runner, "jobs.list_jobs", value.List{}, value.Map{}) && id.Can(policy.Runner, "jobs.lookup_jid") {
-		return nil
-	}
-	return id.denied("lacks the scope read, and the permission @jobs")
-}
-
-// MayReadEvents checks for the right to see all events. Salt's lists have no word
-// for that, and its events carry every job, so for a login @jobs does too.
-func (id Identity) MayReadEvents() error {
-	if id.Eauth != "" {
-		return id.MayReadJobs()
-	}
-	return id.May(policy.Read, "")
-}
-
 // Source returns the source of an event that the caller sends by some way, such as "api".
 func (id Identity) Source(way string) string {
 	if id.User == "" {

@@ -132,6 +132,13 @@ just text
 	}
 }
 
+func TestAListOfAddressesIsNotIgnored(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "master"), []byte("rest_cherrypy:\n  authorized_ips: [127.0.0.1]\n"), 0o600))
+	_, err := LoadMaster(dir)
+	assert.ErrorContains(t, err, "master:2: rest_cherrypy.authorized_ips: natron cannot enforce this")
+}
+
 func TestKeysThatAreNotNatrons(t *testing.T) {
 	m := master(t, `-- master --
 worker_threads: 5

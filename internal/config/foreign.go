@@ -35,7 +35,7 @@ func (l *loader) checkForeign(at Located, prefix, name string, settings []settin
 // restrictions lists the settings that take something away when they are on.
 func restrictions() []string {
 	return []string{
-		"api_acl", "autoreject_file", "client_acl_blacklist", "disable_modules", "file_ignore_glob",
+		"api_acl", "authorized_ips", "autoreject_file", "client_acl_blacklist", "disable_modules", "file_ignore_glob",
 		"file_ignore_regex", "fileserver_ignoresymlinks", "global_state_conditions", "grains_blacklist", "lock_saltenv",
 		"max_minions", "publisher_acl_blacklist", "renderer_blacklist", "renderer_whitelist", "sudo_user",
 		"verify_master_pubkey_sign", "whitelist_modules",

@@ -25,6 +25,11 @@ type jidArgs struct {
 	JID string `arg:"jid,required" help:"the job's id"`
 }
 
+type lookupArgs struct {
+	JID     string `arg:"jid,required" help:"the job's id"`
+	Missing bool   `arg:"missing" help:"also list the minions that will not return, with the reason"`
+}
+
 type listJobsArgs struct {
 	Functions []string `arg:"search_function" help:"only jobs whose function matches one of these globs"`
 	Targets   []string `arg:"search_target" help:"only jobs whose target matches one of these globs"`
@@ -36,9 +41,7 @@ func (r jobRunners) functions() []orchestrate.Function {
 		return orchestrate.About{Kind: orchestrate.Runner, Name: "jobs." + name, Help: help, ReadOnly: true, Unsupported: append(unsupported, "ext_source")}
 	}
 	return []orchestrate.Function{
-		orchestrate.Define(about("lookup_jid", "Return what each minion has returned for a job.", "missing", "returned"), r.show(func(j *history.Job) value.Map {
-			return saltfmt.Answers(j.Answers)
-		})),
+		orchestrate.Define(about("lookup_jid", "Return what each minion has returned for a job.", "returned"), r.lookup),
 		orchestrate.Define(about("list_job", "Describe a job, with each minion's result."), r.show(describeInFull)),
 		orchestrate.Define(about("print_job", "Describe a job, under its id."), r.show(func(j *history.Job) value.Map {
 			return value.NewMap(value.F(j.ID, describeInFull(j)))
@@ -57,6 +60,12 @@ func (r jobRunners) show(shape func(*history.Job) value.Map) func(context.Contex
 		}
 		return orchestrate.Return(value.Marked(shape(job), value.Outside)), nil
 	}
+}
+
+func (r jobRunners) lookup(ctx context.Context, call *orchestrate.Call, a lookupArgs) (orchestrate.Result, error) {
+	return r.show(func(j *history.Job) value.Map {
+		return saltfmt.Answers(slices.DeleteFunc(slices.Clone(j.Answers), func(answer orchestrate.Answer) bool { return !answer.Returned() && !a.Missing }))
+	})(ctx, call, jidArgs{a.JID})
 }
 
 func (r jobRunners) list(ctx context.Context, _ *orchestrate.Call, a listJobsArgs) (orchestrate.Result, error) {

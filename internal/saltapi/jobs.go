@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/client"
@@ -66,17 +65,9 @@ func (c call) masterJob(ctx context.Context, jid string) (info value.Map, found 
 	return saltfmt.JobInfo(job, run.User, run.Started).With("jid", value.Str(jid)).With("Minions", value.List{}).With("Result", results), true
 }
 
-// amendLookup makes a run of jobs.lookup_jid say what Salt's clients poll it for.
-// They take every key for a minion that has returned, and ask for runners' jobs too.
+// amendLookup has jobs.lookup_jid find runners' jobs too, as Salt's clients poll it for them.
 func (c call) amendLookup(ctx context.Context, run api.Run) api.Run {
-	if answers, found := run.Return.Value.(value.Map); found {
-		var returns value.MapBuilder
-		for minion, answer := range answers.All() {
-			if text, _ := answer.(value.String); !strings.HasPrefix(text.Text(), "Minion did not return. [") {
-				returns.Put(minion, answer)
-			}
-		}
-		run.Return.Value = returns.Map()
+	if run.Status == orchestrate.StatusSucceeded {
 		return run
 	}
 	named := c.request.Kwargs
