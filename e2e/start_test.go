@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
@@ -44,7 +45,7 @@ func TestInitThenItsPrintedCommands(t *testing.T) {
 	r := l.run(l.command("natron", "init", "it's new", "--port", port, "--ret-port", retPort))
 	require.Zero(t, r.code, r.stderr)
 	blocks := regexp.MustCompile(`(?m)^  cd .*\n(  .*\n)+`).FindAllString(r.stdout, -1)
-	require.Len(t, blocks, 4, r.stdout)
+	require.Len(t, blocks, 5, r.stdout)
 
 	require.NoError(t, reserved.Close())
 	require.NoError(t, retReserved.Close())
@@ -63,6 +64,9 @@ func TestInitThenItsPrintedCommands(t *testing.T) {
 	minion.awaitText("natron key -a web1")
 	r = l.run(l.command("sh", "-ec", blocks[3]))
 	require.Zero(t, r.code, r.stdout+r.stderr)
+	token := strings.TrimSpace(l.run(l.command("sh", "-ec", blocks[4])).stdout)
+	_, caller := m.request(http.MethodGet, "/api/v1/session", token, "")
+	assert.Contains(t, caller, `"user":"me"`)
 	assert.Regexp(t, `web1:\s+True`, r.stdout)
 }
 

@@ -22,6 +22,8 @@ type Outline struct {
 	RunSummary
 	Errors []string `json:"errors,omitempty"`
 	Test   bool     `json:"test,omitempty"`
+	// Input has the start of the first few values in the pillar that it was given.
+	Input value.Map `json:"input,omitzero"`
 	// May has those of approve, cancel and retry that the caller's scopes allow.
 	May   []policy.Verb `json:"may"`
 	Steps []StepOutline `json:"steps"`
@@ -74,7 +76,7 @@ func (s *server) outline(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	out := Outline{
-		RunSummary: summaryOf(run.Summary), Errors: run.Errors, Steps: []StepOutline{},
+		RunSummary: summaryOf(run.Summary), Errors: run.Errors, Input: inputOf(run.Opened.Request), Steps: []StepOutline{},
 		May: permitted(caller(r), origin.Rule, policy.Approve, policy.Cancel, policy.Retry),
 	}
 	if run.Machine == nil {
@@ -93,6 +95,26 @@ func (s *server) outline(w http.ResponseWriter, r *http.Request) error {
 		out.Steps = append(out.Steps, step)
 	}
 	return reply(w, out)
+}
+
+func inputOf(r orchestrate.Request) (input value.Map) {
+	const most, longest = 4, 48
+	pillar, _ := r.Kwargs.Get("pillar").(value.Map)
+	for name, v := range pillar.All() {
+		if input.Len() == most {
+			break
+		}
+		input = input.With(plain(name, longest), value.Str(plain(v, longest)))
+	}
+	return input
+}
+
+// plain returns the start of a value, with its secrets masked and a string unquoted.
+func plain(v value.Value, most int) string {
+	if text, ok := v.(value.String); ok {
+		return clip(text.String(), most)
+	}
+	return clip(string(value.JSON(v)), most)
 }
 
 func outlineOf(run *history.Run, i int, answers []Answer, children []history.Summary) StepOutline {
@@ -119,8 +141,9 @@ func outlineOf(run *history.Run, i int, answers []Answer, children []history.Sum
 }
 
 // brief returns the start of a text's first line.
-func brief(text string) string {
-	const most = 200
+func brief(text string) string { return clip(text, 200) }
+
+func clip(text string, most int) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	if len(line) > most {
 		return strings.ToValidUTF8(line[:most], "") + "…"

@@ -89,6 +89,7 @@ func (s *server) try(w http.ResponseWriter, r *http.Request) error {
 
 func (s *server) simulate(ctx context.Context, event reactor.Event) (Tried, error) {
 	world := sim.World{Start: time.Now(), Minions: map[string]value.Map{}, Isolated: true}
+	world.Pillar = func(_ *sim.Run, files value.Map) value.Map { return files }
 	world.Stub = func(*sim.Run, *sim.Step) sim.Stub { return sim.Stub{Decision: &orchestrate.Decision{Approved: true}} }
 	for _, id := range s.Fleet.Keys.Accepted() {
 		world.Minions[id] = s.minionOf(id).Grains

@@ -84,5 +84,10 @@ Then accept its key, and ping it:
 
   cd %[2]s
   %[1]s key -a web1 -y
-  %[1]s exec web1 test.ping`, natron, dir, token, addr)
+  %[1]s exec web1 test.ping
+
+To see it all in a browser, open http://%[4]s/ui/ and log in with this token:
+
+  cd %[2]s
+  %[1]s token create me admin`, natron, dir, token, addr)
 }

@@ -40,7 +40,7 @@ func Serve(ctx context.Context, port int, logger *slog.Logger, ready func(Showin
 			if err != nil {
 				return err
 			}
-			if err := ready(Showing{s.url + web.Root + "#token=" + token.Text, f.dir}); err != nil {
+			if err := ready(Showing{s.url + web.Root + "?minutes=15#token=" + token.Text, f.dir}); err != nil {
 				return err
 			}
 			return s.keepSending(ctx)

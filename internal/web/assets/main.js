@@ -116,9 +116,9 @@ async function start() {
   show();
 }
 
-await start();
 followLinks(show);
 listenToKeys();
-addEventListener('hashchange', start);
+addEventListener('hashchange', () => location.hash && start());
 document.addEventListener('visibilitychange', () => !document.hidden && !app.paused && show());
 setInterval(() => app.page && !document.hidden && redraw(), 1000); // for the times that count up
+await start();

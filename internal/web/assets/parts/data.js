@@ -11,6 +11,7 @@ const diffTones = { '+': 'added', '-': 'removed', '@': 'hunk' };
 // Each line is [indent, label, text, class].
 function* textLines(text, indent, isDiff) {
   for (const line of text.replace(/\n$/, '').split(/\r?\n/)) {
+    if (isDiff && /^(---|\+\+\+) ?$/.test(line)) continue; // they name no file
     for (let at = 0; at === 0 || at < line.length; at += longestLine) {
       yield [indent, '', line.slice(at, at + longestLine), isDiff && diffTones[line[0]]];
     }

@@ -11,7 +11,7 @@ function edgesOf(steps) {
   return steps.map((step, i) => {
     const edges = step.requisites ?? (turn < 0 ? [] : [{ kind: 'order', step: turn }]);
     if (!step.parallel) turn = i;
-    return edges;
+    return [...Map.groupBy(edges, edge => edge.step).values()].map(same => same.find(({ kind }) => kind.startsWith('onfail')) ?? same[0]);
   });
 }
 

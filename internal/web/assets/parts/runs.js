@@ -10,6 +10,12 @@ function origin(run) {
   return h('span.quiet', run.user);
 }
 
+// latestRuns leaves out nested runs, unless a long rollout has left nothing else.
+export async function latestRuns(page, filter) {
+  const runs = await page.get('/runs', { ...filter, limit: 100 }), own = runs.filter(run => !run.parent);
+  return (own.length ? own : runs).slice(0, 8);
+}
+
 export const runTable = runs => table(runs, run => run.id,
   ['Status', 'status', run => badge(statusOf(run))],
   ['Run', '', run => h('a.main', { class: run.parent && 'nested', href: to.run(run.id), title: run.id }, run.name)],

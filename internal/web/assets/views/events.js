@@ -9,10 +9,9 @@ import { globOf, period, since } from './runs.js';
 
 const listed = 4;
 
-export const reaction = r => h('div.line',
-  outcome(r), h('a', { href: to.rule(r.rule) }, r.rule),
-  r.runs?.slice(0, listed).map(id => h('a', { href: to.run(id) }, 'run')),
-  h('span.quiet.clip', { title: r.detail }, r.detail || (r.key && `for ${r.key}`)));
+const reaction = r => h('div.reaction',
+  h('div.line', h('a', { href: to.rule(r.rule) }, r.rule), outcome(r), r.key && h('span.quiet.clip', `for ${r.key}`)),
+  h('div.quiet.clip', { title: r.detail }, r.runs?.slice(0, listed).map(id => [h('a.mono', { href: to.run(id) }, `run ${id}`), ' ']), r.detail));
 
 function reactions(e) {
   if (!e.reactions.length) return h('span.quiet', e.decided ? 'No rule’s tag matched' : 'The rules have not seen it yet');
@@ -34,7 +33,7 @@ export const events = {
       : empty('No event has come yet', 'Point a webhook at /hook/NAME, or send one:', 'natron emit TAG');
     return [
       heading('Events', period()),
-      h('div.filters', filter('text', 'Search tags and data'), filter('tag', 'Tag'), filter('rule', 'Rule'),
+      h('div.filters', filter('text', 'Search'), filter('tag', 'Tag'), filter('rule', 'Rule'),
         choice('routine', 'Kind', [['', 'Incoming'], ['true', 'Also of runs and jobs']])),
       card(null, found.length ? eventList(found) : nothing, older(next, found.length ? 'Older' : 'Search further back')),
     ];

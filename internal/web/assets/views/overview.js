@@ -4,7 +4,7 @@ import { count, number, sentence, sum, took, when } from '../lib/format.js';
 import { to } from '../lib/place.js';
 import { chart } from '../parts/chart.js';
 import { card, choice, empty, heading, notice } from '../parts/layout.js';
-import { runTable } from '../parts/runs.js';
+import { latestRuns, runTable } from '../parts/runs.js';
 import { mark } from '../parts/status.js';
 import { trail, trailOf } from '../parts/trail.js';
 
@@ -32,7 +32,7 @@ export const overview = {
   title: () => 'Overview',
 
   async load(page) {
-    const [now, latest] = await Promise.all([page.get('/overview', { minutes: page.query.minutes }), page.get('/runs', { limit: 8 })]);
+    const [now, latest] = await Promise.all([page.get('/overview', { minutes: page.query.minutes }), latestRuns(page)]);
     const [trails, asking] = await Promise.all([
       Promise.all(now.failures.slice(0, listed).map(async run => [run, await trailOf(page, run)])),
       Promise.all(now.approvals.slice(0, listed).map(run => page.get(path`/runs/${run.id}/outline`))),
@@ -47,14 +47,14 @@ export const overview = {
       now.reload_error && notice('bad', h('strong', 'The edited rules did not load, so the old ones still serve.'), h('pre', now.reload_error)),
       tiles(now),
       h('div.pair',
-        card('Events per minute', chart(now.minutes, [['events', 'busy']])),
-        card('Runs per minute', chart(now.minutes, [['failed', 'bad'], ['cancelled', 'off'], ['succeeded', 'good']])),
         card(['Latest failures', all('failed')], trails.length
           ? h('ul.items', trails.map(([run, found]) => item('failed', run, when(run.ended), trail(found))))
           : empty('No run has failed', 'One that does appears here, with the step and the minion at which it stopped.')),
         card(['Waiting for approval', all('approval')], asking.length
           ? h('ul.items', asking.map(run => item('waiting', run, took(run), run.steps.find(step => step.question)?.question.text)))
-          : empty('Nobody is waited for', 'To have a runbook ask a person, give it this step:', 'natron.approval'))),
+          : empty('Nobody is waited for', 'To have a runbook ask a person, give it this step:', 'natron.approval')),
+        card('Events per minute', chart(now.minutes, [['events', 'busy']])),
+        card('Runs per minute', chart(now.minutes, [['failed', 'bad'], ['cancelled', 'off'], ['succeeded', 'good']]))),
       card(['Latest runs', all('')], latest.length ? runTable(latest) : empty('Nothing has run yet', 'Send an event that one of your rules matches:', 'natron emit TAG')),
     ];
   },

@@ -3,13 +3,11 @@ import { h } from '../lib/dom.js';
 import { number, when } from '../lib/format.js';
 import { to } from '../lib/place.js';
 import { card, crumbs, empty, facts, heading, notice } from '../parts/layout.js';
-import { runTable } from '../parts/runs.js';
+import { latestRuns, runTable } from '../parts/runs.js';
 import { badge, ranked } from '../parts/status.js';
 import { eventList } from './events.js';
 import { holding, pauseButton, standing } from './rules.js';
 import { triggerForm } from './trigger.js';
-
-const limit = 8;
 
 function outcomes(rule) {
   if (!ranked(rule.outcomes).length) return empty('No event has matched it yet', 'Each that does is counted here, by what came of it.');
@@ -23,10 +21,11 @@ function outcomes(rule) {
 export const rule = {
   title: ({ id }) => id,
 
-  async load({ get, id, may }) {
+  async load(page) {
+    const { get, id, may } = page;
     const [{ rules }, runs, found] = await Promise.all([
-      get('/rules'), get('/runs', { rule: id, limit }).catch(error => (error.status === 403 ? null : Promise.reject(error))),
-      may('read') && get('/events/search', { rule: id, limit }),
+      get('/rules'), latestRuns(page, { rule: id }).catch(error => (error.status === 403 ? null : Promise.reject(error))),
+      may('read') && get('/events/search', { rule: id, limit: 8 }),
     ]);
     const rule = rules.find(({ name }) => name === id);
     if (!rule) throw new Refusal(404, `no rule called ${id} is serving`);

@@ -54,10 +54,11 @@ function steps(page, { run, chosen, step }) {
   if (!run.steps.length) {
     return card(null, hasEnded(run) ? empty('It has no steps', 'It ended before it had any. Its context shows what it was given.') : empty('No steps yet', 'It is being rendered, or waits for its turn.'));
   }
+  if (run.steps.length === 1) return stepCard(page, run, chosen, step);
   const linkTo = i => withQuery({ step: i, minion: '', status: '', offset: '' });
   const text = page.query.find?.toLowerCase() ?? '';
   return [
-    run.steps.length > 1 && card(null, graph(run.steps, chosen, linkTo)),
+    card(null, graph(run.steps, chosen, linkTo)),
     h('div.steps',
       card(['Timeline', run.steps.length > 12 ? filter('find', 'Step, function or status') : h('span.quiet', count(run.steps.length, 'step'))],
         timeline(run, chosen, linkTo, s => `${s.id} ${s.fun} ${s.status}`.toLowerCase().includes(text))),
@@ -110,8 +111,10 @@ export const run = {
       crumbs(['Runs', to.list('runs')], run.parent && ['The run that started it', to.run(run.parent)]),
       heading([run.name, badge(statusOf(run)), run.test && badge('dry run')], buttons(page, run)),
       facts(['Rule', run.rule && h('a', { href: to.rule(run.rule) }, run.rule)], ['Event', run.event && h('a.mono', { href: to.event(run.event) }, run.tag ?? run.event)],
+        ...Object.entries(run.input ?? {}).map(([name, text]) => [name, h('span.mono', text)]),
         ['By', run.user], ['Started', moment(run.started)], [hasEnded(run) ? 'Took' : 'So far', took(run)], ['Retries', run.retries], ['Id', h('span.mono', run.id)]),
       h('div', run.errors && notice(run.status === 'failed' ? 'bad' : 'off', h('pre', run.errors.join('\n'))),
+        run.status === 'cancelled' && !run.errors && notice('off', sentence(run.steps.findLast(step => step.status === 'failed')?.brief ?? 'cancelled')),
         stopped && notice('bad', h('strong', 'Stopped at '), trail(stopped)),
         run.steps.filter(step => step.question).map(step => approval(page, run, step))),
       h('nav.tabs', { 'aria-label': 'Parts of the run' }, tabs.map(([name, text]) =>

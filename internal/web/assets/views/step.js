@@ -1,10 +1,10 @@
 // One step of a run, with its minions or the runs that it started.
 import { path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { number, sentence, sum, took } from '../lib/format.js';
+import { number, sum, took } from '../lib/format.js';
 import { to, withQuery } from '../lib/place.js';
 import { data, isBlank } from '../parts/data.js';
-import { card, choice, empty, filter, pager } from '../parts/layout.js';
+import { card, choice, empty, facts, filter, pager } from '../parts/layout.js';
 import { gist, returned } from '../parts/states.js';
 import { badge, mark, ranked, statusOf, tally } from '../parts/status.js';
 
@@ -46,11 +46,12 @@ const children = step => section(`Runs: ${tally(step.runs)}`, h('ul.items', step
   h('div.line', mark(statusOf(run)), h('a.main', { href: to.run(run.id) }, run.name), run.approval && badge('needs approval'), h('span.mono.quiet.clip', run.id), h('span.quiet.end', took(run)))))));
 
 export function stepCard(page, run, index, step) {
-  const given = { ...(step.name && step.name !== step.id && { name: step.name }), ...(!isBlank(step.args) && { arg: step.args }), ...step.kwargs };
+  const given = { ...(!isBlank(step.args) && { arg: step.args }), ...step.kwargs };
+  if (given.name === step.id) delete given.name;
   const said = step.comment || (step.brief && `Waits for ${step.brief}`);
   return card([step.id, h('span.quiet', step.fun), badge(step.status)], h('div.step', { key: index },
-    step.requisites && h('p.quiet', step.requisites.slice(0, 20).map(({ kind, step: other }, i) =>
-      [i ? ', ' : '', i ? kind : sentence(kind), ' ', h('a', { href: to.run(run.id, { step: other }) }, run.steps[other]?.id)])),
+    step.requisites && facts(...[...Map.groupBy(step.requisites, ({ kind }) => kind)].map(([kind, others]) =>
+      [kind, others.map(({ step: other }, i) => [i > 0 && ', ', h('a', { href: to.run(run.id, { step: other }) }, run.steps[other]?.id)])])),
     said && h('p.comment', said),
     step.status === 'pending' && h('p.quiet', 'Its turn has not come.'),
     step.minions && minions(page, index, step),

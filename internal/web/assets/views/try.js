@@ -7,7 +7,7 @@ import { act } from '../parts/actions.js';
 import { outcome } from '../parts/chain.js';
 import { data, isBlank } from '../parts/data.js';
 import { card, notice } from '../parts/layout.js';
-import { mark } from '../parts/status.js';
+import { badge, mark } from '../parts/status.js';
 
 const example = JSON.stringify({ tag: 'salt/netapi/hook/deploy', data: { post: { branch: 'main' } } }, null, 2);
 
@@ -30,7 +30,7 @@ function verdict(page, tried) {
   return [
     tried.note && notice('held', sentence(tried.note)),
     h('ul.chain', tried.reactions.map((r, i) => h('li',
-      h('div.line', h('span.kind', 'rule'), h('a', { href: to.rule(r.rule) }, r.rule), outcome(r), r.key && h('span.quiet', `for ${r.key}`)),
+      h('div.line', h('span.kind', 'rule'), h('a', { href: to.rule(r.rule) }, r.rule), r.outcome === 'ran' ? badge('ran', 'would run') : outcome(r), r.key && h('span.quiet', `for ${r.key}`)),
       r.detail && h('p.comment', r.detail), h('ul', r.runs?.map((run, j) => triedRun(page, run, `try ${i} ${j}`)))))),
   ];
 }
