@@ -153,7 +153,7 @@ func TestReplayShowsWhatAnEditInACopyWouldChange(t *testing.T) {
 	require.Len(t, report.Differences, 1)
 	assert.Equal(t, replay.Change{Rule: "page", What: "run", Now: "quiet"}, report.Differences[0].Changes[1])
 	assert.Zero(t, draft("--rule", "third").code)
-	assert.Contains(t, draft("--rule", "thrid").stderr, `closest is "third"`)
+	assert.Contains(t, draft("--rule", "thirt").stderr, `closest is "third"`)
 }
 
 func TestStoredEventsBecomeTests(t *testing.T) {

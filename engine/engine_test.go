@@ -46,7 +46,9 @@ meet:
 	for i := range n {
 		wg.Go(func() {
 			id, err := e.Emit(t.Context(), "go/mutate", value.NewMap(value.F("n", value.Int(i))))
-			assert.NoError(t, err)
+			if !assert.NoError(t, err) {
+				return
+			}
 			runs, err := e.Wait(t.Context(), id)
 			if assert.NoError(t, err) && assert.Len(t, runs, 1) && assert.Len(t, runs[0].Steps, 1, runs[0].Errors) {
 				want := fmt.Sprintf(`[{"k%[1]d": 1, "seen": [%[1]d]}, %[1]d, %[1]d] {"seen":[]} %[1]d`, i)

@@ -45,7 +45,7 @@ func configure(tb testing.TB, files map[string]string, functions ...orchestrate.
 func start(tb testing.TB, config engine.Config) running {
 	e, err := engine.New(tb.Context(), config)
 	require.NoError(tb, err)
-	ctx, cancel := context.WithCancel(context.Background()) //nolint:usetesting // the engine outlives the test's body
+	ctx, cancel := context.WithCancel(context.Background()) // the engine outlives the test's body
 	stopped := make(chan error, 1)
 	go func() { stopped <- e.Run(ctx) }()
 	stop := sync.OnceFunc(func() {

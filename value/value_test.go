@@ -102,7 +102,7 @@ func TestListsNeverChange(t *testing.T) {
 
 func TestMergeGoesIntoMapsOnly(t *testing.T) {
 	under, over := valuetest.Map(t, "{a: {x: 1, y: [1]}, b: {c: 1}}"), valuetest.Map(t, "{d: 4, b: 2, a: {y: [2]}}")
-	assert.Equal(t, `{"a":{"x":1,"y":[2]},"b":2,"d":4}`, under.Merge(over).String())
+	assert.Equal(t, `{"a":{"x":1,"y":[2]},"b":2,"d":4}`, under.Merge(over).String()) //nolint:testifylint // the order counts
 }
 
 func TestEqualIsPythonsAndIdenticalIsStrict(t *testing.T) {
@@ -163,7 +163,7 @@ func TestGoDataConvertsBothWays(t *testing.T) {
 	}
 	v, err := value.From(map[string]any{"b": []any{1, 2.5, nil}, "a": host{"web", 80}})
 	require.NoError(t, err)
-	assert.Equal(t, `{"a":{"name":"web","port":80},"b":[1,2.5,null]}`, fmt.Sprint(v))
+	assert.Equal(t, `{"a":{"name":"web","port":80},"b":[1,2.5,null]}`, fmt.Sprint(v)) //nolint:testifylint // the order counts
 	assert.Equal(t, map[string]any{"a": map[string]any{"name": "web", "port": 80}, "b": []any{1, 2.5, nil}}, value.Native(v))
 
 	_, err = value.From(make(chan int))

@@ -33,7 +33,7 @@ func (a *Authority) Verify(ctx context.Context, eauth, user, password, remoteAdd
 
 func (a *Authority) verify(eauth, user, password string) Identity {
 	backend := a.options.Backends[eauth]
-	if backend == nil || !plainName.MatchString(user) || password == "" || len(password) > maxPassword {
+	if backend == nil || !isPlain(user) || password == "" || len(password) > maxPassword {
 		return Identity{}
 	}
 	groups, ok, err := backend.Check(user, password)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/natron/natron/internal/access/policy"
 	"github.com/natron/natron/value"
@@ -40,11 +41,16 @@ type Spec struct {
 }
 
 // A name is shown in logs and comments, and so has no room for tricks.
-var plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@+-]{0,127}$`)
+var plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@+-]*$`)
+
+// isPlain counts for itself: a count in the pattern would add megabytes to the start of every command.
+func isPlain(name string) bool {
+	return utf8.RuneCountInString(name) <= 128 && plainName.MatchString(name)
+}
 
 func (s Spec) check() error {
 	for _, name := range append([]string{s.User}, s.Groups...) {
-		if !plainName.MatchString(name) {
+		if !isPlain(name) {
 			return fmt.Errorf("%q is no name for a user or group; use up to 128 letters, digits and _.@+-", name)
 		}
 	}

@@ -76,6 +76,8 @@ func serve(ctx, requests context.Context, listener net.Listener, handler http.Ha
 	if server.Shutdown(patience) != nil {
 		_ = server.Close() // whoever is still there sees the connection break
 	}
-	<-failed
+	if err := <-failed; !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve %s: %w", listener.Addr(), err)
+	}
 	return nil
 }

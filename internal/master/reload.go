@@ -51,7 +51,8 @@ func (m *Master) watchRules(ctx context.Context) {
 			r.reload(ctx)
 			continue
 		case <-watcher.Events:
-		case <-watcher.Errors: // events were lost, and any may have been an edit
+		case err := <-watcher.Errors:
+			m.logger.Debug("reading the settings again, as an edit may have been missed", "error", err)
 		}
 		if since.IsZero() {
 			since = time.Now()

@@ -85,7 +85,7 @@ func TestSecretsAreSealed(t *testing.T) {
 func TestDamagedDataIsRefused(t *testing.T) {
 	codec := &pack.Codec{MaxDepth: 50}
 	whole := codec.Marshal(&sample{Name: "name", Kids: []sample{{Count: 70000}}, Data: valuetest.Map(t, "{a: [1.5]}")})
-	for n := range len(whole) {
+	for n := range whole {
 		require.Error(t, codec.Unmarshal(whole[:n], new(sample)), "cut at %d", n)
 	}
 	require.ErrorContains(t, codec.Unmarshal(append(bytes.Repeat([]byte{0x81}, 1000), 0), new(value.Value)), "more than 50 deep")

@@ -39,8 +39,9 @@ func TestAnIdentityIsMadeOnce(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range keys {
 		group.Go(func() {
-			assert.NoError(t, id.Ensure())
-			keys[i], _ = id.PublicKey()
+			if assert.NoError(t, id.Ensure()) {
+				keys[i], _ = id.PublicKey()
+			}
 		})
 	}
 	group.Wait()

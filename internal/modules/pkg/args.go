@@ -86,12 +86,12 @@ type want struct {
 
 var (
 	// A name may not end with a dash, which would have apt remove the package.
-	packageName = regexp.MustCompile(`^\w([\w.+:()-]{0,254}[\w+)])?$`)
+	packageName = regexp.MustCompile(`^\w([\w.+:()-]*[\w+)])?$`)
 	packageFile = regexp.MustCompile(`\.(deb|rpm)$`)
 )
 
 func (inv inventory) name(given value.String) (string, error) {
-	if !packageName.MatchString(given.Text()) || packageFile.MatchString(given.Text()) {
+	if given.Len() > 256 || !packageName.MatchString(given.Text()) || packageFile.MatchString(given.Text()) {
 		return "", fmt.Errorf("%q is not the name of a package", given)
 	}
 	return inv.normal(given.Text()), nil

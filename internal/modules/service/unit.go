@@ -18,7 +18,7 @@ import (
 var (
 	errNoSystemd = errors.New("services are managed through systemd, and this host was not booted with it")
 
-	unitName = regexp.MustCompile(`^[\w:.@\\][\w:.@\\-]{0,254}$`)
+	unitName = regexp.MustCompile(`^[\w:.@\\][\w:.@\\-]*$`)
 	unitType = regexp.MustCompile(`\.(service|socket|device|mount|automount|swap|target|path|timer|slice|scope)$`)
 )
 
@@ -38,7 +38,7 @@ type unit struct {
 
 func (f family) unit(name value.String) (unit, error) {
 	u := unit{f, name.Text(), name.Text()}
-	if !unitName.MatchString(u.name) {
+	if len(u.name) > 255 || !unitName.MatchString(u.name) {
 		return u, fmt.Errorf("%q is not the name of a service", name)
 	}
 	if !f.host.HasSystemd() {

@@ -18,11 +18,11 @@ import (
 // notFound is getent's exit code for a key that has no entry.
 const notFound = 2
 
-var accountName = regexp.MustCompile(`^\w[\w.@-]{0,254}\$?$`)
+var accountName = regexp.MustCompile(`^\w[\w.@-]*\$?$`)
 
 // Name returns the name of a user or group. A number is none: getent would take it for an id.
 func Name(name value.String) (string, error) {
-	if !accountName.MatchString(name.Text()) || strings.Trim(name.Text(), "0123456789") == "" {
+	if name.Len() > 256 || !accountName.MatchString(name.Text()) || strings.Trim(name.Text(), "0123456789") == "" {
 		return "", fmt.Errorf("%q is not the name of a user or group", name)
 	}
 	return name.Text(), nil
