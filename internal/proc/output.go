@@ -26,10 +26,11 @@ const (
 type output struct {
 	streams []*stream
 	reading sync.WaitGroup
+	full    chan struct{} // receives once a stream has been cut
 }
 
 func capture(cmd *exec.Cmd, merge bool) (*output, error) {
-	o := &output{}
+	o := &output{full: make(chan struct{}, 2)}
 	for _, target := range []*io.Writer{&cmd.Stdout, &cmd.Stderr} {
 		r, w, err := os.Pipe()
 		if err != nil {
@@ -38,7 +39,7 @@ func capture(cmd *exec.Cmd, merge bool) (*output, error) {
 			return nil, fmt.Errorf("collect the command's output: %w", err)
 		}
 		*target = w
-		o.streams = append(o.streams, &stream{r: r, w: w})
+		o.streams = append(o.streams, &stream{r: r, w: w, full: o.full})
 		if merge {
 			cmd.Stderr = w
 			break
@@ -74,6 +75,7 @@ type stream struct {
 	r, w    *os.File
 	kept    strings.Builder
 	dropped int64
+	full    chan<- struct{}
 }
 
 func (s *stream) read() {
@@ -113,6 +115,9 @@ func (s *stream) readPending(buf []byte) {
 func (s *stream) keep(data []byte) {
 	n := min(len(data), MaxOutput-s.kept.Len())
 	s.kept.Write(data[:n])
+	if s.dropped == 0 && n < len(data) {
+		s.full <- struct{}{}
+	}
 	s.dropped += int64(len(data) - n)
 }
 

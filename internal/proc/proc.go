@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -33,6 +34,8 @@ type Command struct {
 	Timeout time.Duration
 	// MergeStderr sends both streams to [Result.Stdout], in the order of writing.
 	MergeStderr bool
+	// Contained ends the command once a stream passes [MaxOutput], and lets nothing in its group outlive it.
+	Contained bool
 }
 
 // Result is how a command ended.
@@ -43,6 +46,8 @@ type Result struct {
 	// Stdout and Stderr are cut at [MaxOutput], and then end with a line that says so.
 	Stdout, Stderr string
 	TimedOut       bool
+	// Flooded is set if a stream was cut.
+	Flooded bool
 }
 
 // Runner runs commands. It is safe for concurrent use.
@@ -74,9 +79,10 @@ func (r *Runner) Run(ctx context.Context, c Command) (Result, error) {
 	var result Result
 	if err == nil {
 		defer r.notes.add(cmd.Process.Pid)()
-		result, err = r.wait(ctx, cmd, c.Timeout)
+		result, err = r.wait(ctx, cmd, c, out.full)
 	}
 	result.Stdout, result.Stderr = out.finish()
+	result.Flooded = slices.ContainsFunc(out.streams, func(s *stream) bool { return s.dropped > 0 })
 	return result, err
 }
 
@@ -92,27 +98,33 @@ func (r *Runner) Start(c Command, ended func()) (pid int, err error) {
 	}
 	go func() {
 		defer ended()
-		_, _ = r.wait(context.Background(), cmd, c.Timeout) // nobody is left to tell
+		_, _ = r.wait(context.Background(), cmd, c, nil) // nobody is left to tell
 	}()
 	return cmd.Process.Pid, nil
 }
 
-func (r *Runner) wait(ctx context.Context, cmd *exec.Cmd, timeout time.Duration) (Result, error) {
+func (r *Runner) wait(ctx context.Context, cmd *exec.Cmd, c Command, full <-chan struct{}) (Result, error) {
 	exited := make(chan struct{})
 	go func() {
 		defer close(exited)
 		_ = cmd.Wait() // cmd.ProcessState tells all that matters
 	}()
 	var expired <-chan time.Time
-	if timeout > 0 {
-		expired = time.After(timeout)
+	if c.Timeout > 0 {
+		expired = time.After(c.Timeout)
+	}
+	if !c.Contained {
+		full = nil
 	}
 	result := Result{PID: cmd.Process.Pid}
 	var cancelled error
 	select {
 	case <-exited:
 		result.Code = exitCode(cmd.ProcessState)
-		return result, nil
+		if !c.Contained || errors.Is(syscall.Kill(-result.PID, 0), syscall.ESRCH) {
+			return result, nil
+		}
+	case <-full:
 	case <-expired:
 		result.TimedOut = true
 	case <-ctx.Done():
