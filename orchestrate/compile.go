@@ -3,6 +3,7 @@ package orchestrate
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/natron/natron/internal/highstate"
 	"github.com/natron/natron/renderers"
@@ -56,8 +57,9 @@ func (c *Call) Compile(ctx context.Context, o CompileOptions) (*Plan, error) {
 	for i, file := range high.Files {
 		plan.Sources[i] = Rendered{file.Name, file.Text}
 	}
+	syncs := slices.ContainsFunc(nodes, func(node *highstate.Node) bool { return node.Family == "saltutil" })
 	for i, node := range nodes {
-		plan.Steps[i] = c.step(node)
+		plan.Steps[i] = c.step(node, syncs)
 	}
 	return plan, nil
 }

@@ -2,7 +2,10 @@ package orchestrate
 
 import (
 	"context"
+	"fmt"
 	"reflect"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/natron/natron/value"
@@ -62,6 +65,24 @@ type Function struct {
 func Define[A any](about About, run func(ctx context.Context, call *Call, args A) (Result, error)) Function {
 	return Function{about, declare(reflect.TypeFor[A]()), func(ctx context.Context, call *Call, args reflect.Value) (Result, error) {
 		return run(ctx, call, *args.Addr().Interface().(*A))
+	}}
+}
+
+// Declare is [Define] for a function whose arguments are known only while the program
+// runs. run is given, by name, those that are not null, as they came: a parameter's Type
+// is only shown, and its Default is text.
+func Declare(about About, params []Param, run func(ctx context.Context, call *Call, args value.Map) (Result, error)) Function {
+	params = slices.Clone(params)
+	return Function{about, sync.OnceValue(func() *signature { return untyped(params) }), func(ctx context.Context, call *Call, bound reflect.Value) (Result, error) {
+		var args value.MapBuilder
+		for i, p := range params {
+			if v, given := bound.Field(i).Interface().(value.Value); given {
+				args.Set(p.Name, v)
+			} else if p.Required {
+				return Result{}, fmt.Errorf("argument %q is null", p.Name)
+			}
+		}
+		return run(ctx, call, args.Map())
 	}}
 }
 

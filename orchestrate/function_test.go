@@ -112,6 +112,25 @@ func TestDefinePanicsOnBadArguments(t *testing.T) {
 	assert.Panics(t, func() { module[badDefault]("m.f", nil) })
 }
 
+func TestDeclare(t *testing.T) {
+	params := []orchestrate.Param{{Name: "a", Required: true}, {Name: "b"}, {Name: "*"}, {Name: "**"}}
+	f := orchestrate.Declare(orchestrate.About{Kind: orchestrate.Module, Name: "m.f"}, params,
+		func(_ context.Context, _ *orchestrate.Call, args value.Map) (orchestrate.Result, error) {
+			return orchestrate.Return(args), nil
+		})
+	assert.Equal(t, params, f.Params())
+	invoke := func(args ...value.Value) (orchestrate.Result, error) {
+		return newCall(nil, f).Invoke(t.Context(), orchestrate.Module, "m.f", value.NewList(args...), data(t, "z: 1"))
+	}
+	result, err := invoke(value.Int(1), nil, value.Int(3))
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"a": 1, "*": [3], "**": {"z": 1}}`, string(value.JSON(result.Value)))
+	_, err = invoke()
+	require.EqualError(t, err, `m.f: argument "a" is missing`)
+	_, err = invoke(nil)
+	require.EqualError(t, err, `m.f: argument "a" is null`)
+}
+
 func TestRegistry(t *testing.T) {
 	first, second := fixed(orchestrate.Module, "m.f", orchestrate.Result{}), fixed(orchestrate.Module, "m.f", orchestrate.Result{})
 	second.Help, second.Aliases = "the later one", []string{"m.alias"}

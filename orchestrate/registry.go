@@ -68,6 +68,13 @@ func (r *Registry) Names(kind Kind) []string {
 var ErrUnknownFunction = errors.New("unknown function")
 
 func (r *Registry) unknown(kind Kind, name string) error {
+	for _, fallback := range r.fallbacks {
+		if f, ok := fallback.(interface{ WhyNot(Kind, string) error }); ok {
+			if why := f.WhyNot(kind, name); why != nil {
+				return fmt.Errorf("%w: natron has no %s %q: %w", ErrUnknownFunction, kind, name, why)
+			}
+		}
+	}
 	return fmt.Errorf("%w: natron has no %s %q%s", ErrUnknownFunction, kind, name, suggest.Hint(name, r.Names(kind)))
 }
 

@@ -63,6 +63,18 @@ func signatureOf(typ reflect.Type) *signature {
 	return s
 }
 
+// untyped returns the signature of a struct with one value for each parameter.
+func untyped(params []Param) *signature {
+	s := &signature{byName: map[string]int{}, rest: -1, named: -1}
+	fields := make([]reflect.StructField, len(params))
+	for i, p := range params {
+		fields[i] = reflect.StructField{Name: fmt.Sprint("F", i), Type: reflect.TypeFor[value.Value]()}
+		s.add(field{p, []int{i}})
+	}
+	s.typ = reflect.StructOf(fields)
+	return s
+}
+
 func (s *signature) add(f field) {
 	i := len(s.fields)
 	s.fields = append(s.fields, f)

@@ -14,7 +14,8 @@ import (
 )
 
 // step makes a step of a node, sorting its arguments into the function's and the machine's.
-func (c *Call) step(node *highstate.Node) Step {
+// In a plan that syncs, a function that is unknown now may have come by the time of its step.
+func (c *Call) step(node *highstate.Node, syncs bool) Step {
 	step := Step{
 		Kind: State, ID: node.ID.String(), Name: node.Name, Fun: node.Family + "." + node.Fun,
 		SLS: node.SLS, Env: node.Env, Computed: node.Computed, Failhard: truth(c.Opts.Get("failhard")),
@@ -34,7 +35,7 @@ func (c *Call) step(node *highstate.Node) Step {
 		step.ID, step.Fun = "listener_"+step.ID, node.Family+modWatch
 		step.Kwargs = step.Kwargs.With("sfun", value.Str(node.Fun))
 	}
-	if _, known := c.Host.Functions.Lookup(State, step.Fun); !known {
+	if _, known := c.Host.Functions.Lookup(State, step.Fun); !known && !syncs {
 		problem = node.Errorf("", ": %w", c.Host.Functions.unknown(State, step.Fun))
 	}
 	if err := errors.Join(node.Fault, problem); err != nil {

@@ -18,16 +18,16 @@ import (
 )
 
 // Store holds a machine's grains. As in Salt, those in the settings win over
-// those in the grains file, which win over detected ones. It is safe for
-// concurrent use, and several processes may share one file.
+// those in the grains file, which win over those of plugins, and they over detected
+// ones. It is safe for concurrent use, and several processes may share one file.
 type Store struct {
 	settings *config.Common
 	path     string
 	changed  chan struct{}
 
-	mu                        sync.Mutex
-	detected, stored, current value.Map
-	text                      string // of the file, as last read or written
+	mu                                 sync.Mutex
+	detected, plugged, stored, current value.Map
+	text                               string // of the file, as last read or written
 }
 
 // Open detects the grains and reads the grains file at path. With an empty path
@@ -58,6 +58,15 @@ func (s *Store) Refresh() error {
 	return s.load()
 }
 
+// Plug replaces the grains that plugins give.
+func (s *Store) Plug(grains value.Map) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.announce(s.current)
+	s.plugged = grains
+	s.combine()
+}
+
 func (s *Store) announce(before value.Map) {
 	if !value.Equal(before, s.current) {
 		select {
@@ -80,7 +89,7 @@ func (s *Store) load() error {
 }
 
 func (s *Store) combine() {
-	s.current = traverse.Overlay(traverse.Overlay(s.detected, s.stored), s.settings.Grains)
+	s.current = traverse.Overlay(traverse.Overlay(traverse.Overlay(s.detected, s.plugged), s.stored), s.settings.Grains)
 }
 
 func (s *Store) readFile() (edited bool, err error) {
