@@ -55,7 +55,9 @@ func (l *loader) checkBlock(typ reflect.Type, block Located, merged value.Map, p
 		}
 		name := text.Text()
 		i := slices.IndexFunc(settings, func(s setting) bool { return slices.Contains(s.names, name) })
-		if i < 0 {
+		if i < 0 && prefix == bridgePrefix {
+			l.refuseKey(at, prefix, name, settings)
+		} else if i < 0 {
 			l.checkForeign(at, prefix, name, settings)
 		} else if counts, all := settings[i].given(merged); counts != "" && counts != name {
 			l.ignore(at, prefix+name)

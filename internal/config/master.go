@@ -31,6 +31,7 @@ type Master struct {
 	TrustEventText bool          `setting:"trust_event_text" help:"Treat the text of events as if you had written it, as Salt does."`
 	MaxSteps       int           `setting:"max_steps,positive" default:"512" help:"How many steps may work on the master at once."`
 	Tracing        Tracing       `setting:"tracing" help:"OpenTelemetry traces. See monitoring.md."`
+	SaltBridge     SaltBridge    `setting:"salt_bridge" help:"A link to a running Salt. See bridge.md."`
 	Forwarding
 
 	// WebhookPlaces are where Webhooks is given, in the order of the files.
