@@ -121,7 +121,7 @@ func (e *Engine) open(ctx context.Context, c Config) error {
 			MaxAge: max(cmp.Or(c.KeepFor, 7*24*time.Hour), 0), MaxBytes: max(cmp.Or(c.MaxStoreBytes, 10<<30), 0), MinFree: max(cmp.Or(c.MinFreeBytes, 256<<20), 0),
 		},
 		Stage: stage.Stage{
-			Host: host, Tree: files, Grains: grains.Detect(id),
+			Host: host, Tree: files, Grains: sync.OnceValue(func() value.Map { return grains.Detect(id) }),
 			Opts:   value.NewMap(value.F("id", value.Str(id)), value.F("test", value.Bool(false))).Merge(c.Opts),
 			Pillar: func(context.Context, string) (value.Map, error) { return c.Pillar, nil },
 		},

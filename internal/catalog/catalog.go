@@ -19,6 +19,6 @@ func Functions() *orchestrate.Registry {
 	return orchestrate.NewRegistry(slices.Concat(
 		builtin.Functions(builtin.Deps{}), runners.Functions(nil), runners.FleetFunctions(nil, nil, nil, nil),
 		keys.Functions(new(keys.Store), ""), roster.Functions(new(roster.Roster)), fileserver.Functions(nil),
-		saltutil.Functions(saltutil.Deps{}), mine.Functions(nil, nil),
+		saltutil.Functions(saltutil.Deps{}), saltutil.SyncFunctions(saltutil.Deps{}, true), mine.Functions(nil, nil),
 	)...)
 }

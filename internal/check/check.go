@@ -32,6 +32,7 @@ type Options struct {
 // checker is one check. It changes only while it gathers its files.
 type checker struct {
 	functions *functions
+	byRoot    map[string]*functions
 	files     []*file
 	byPath    map[string]*file
 	findings  []Finding
@@ -41,7 +42,7 @@ type checker struct {
 // Run checks. Its error is for a check that could not be made.
 func Run(ctx context.Context, o Options) (Report, error) {
 	c := &checker{
-		functions: newFunctions(catalog.Functions()), byPath: map[string]*file{},
+		functions: newFunctions(catalog.Functions()), byRoot: map[string]*functions{}, byPath: map[string]*file{},
 		loose: &site{renderer: renderers.New(renderers.Options{})},
 	}
 	if o.Dir != "" {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -13,6 +14,7 @@ import (
 // functions knows what natron has. It is safe for concurrent use.
 type functions struct {
 	registry *orchestrate.Registry
+	plugins  []plugins.Outline
 	closest  sync.Map // by kind and name
 }
 
@@ -20,6 +22,9 @@ func newFunctions(registry *orchestrate.Registry) *functions { return &functions
 
 func (fs *functions) isState(name string) bool {
 	_, ok := fs.registry.Lookup(orchestrate.State, name)
+	if !ok {
+		_, _, ok = fs.plugin(place{}, orchestrate.State, name)
+	}
 	return ok
 }
 
@@ -28,6 +33,9 @@ func (fs *functions) lookup(at place, kind orchestrate.Kind, name string) (orche
 	f, ok := fs.registry.Lookup(kind, name)
 	if ok {
 		return f, nil
+	}
+	if f, doubts, ok := fs.plugin(at, kind, name); ok {
+		return f, doubts
 	}
 	key := [2]string{string(kind), name}
 	closest, ok := fs.closest.Load(key)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/highstate"
+	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/stage"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
@@ -94,7 +95,9 @@ func (c *checker) addRoots(settings *config.Common) *site {
 		return s
 	}
 	add(settings.PillarRoots, pillar) // first, as it may lie within the other
-	return add(settings.FileRoots, unsorted)
+	s := add(settings.FileRoots, unsorted)
+	c.functions.plugins = append(c.functions.plugins, plugins.Outline{Files: plugins.Files{Tree: s.tree}})
+	return s
 }
 
 // addRoot adds the files below like.root, in each environment if it stands for any.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/natron/natron/internal/plugins"
 )
 
 // add returns the file at f's path, which is f unless there was one already.
@@ -15,7 +17,7 @@ func (c *checker) add(f *file) *file {
 	if known := c.byPath[f.path]; known != nil {
 		return known
 	}
-	if f.functions = c.functions; isTemplate(f.path) {
+	if f.functions = c.functionsFor(f); isTemplate(f.path) {
 		f.role = template
 	}
 	c.byPath[f.path] = f
@@ -27,7 +29,7 @@ func isTemplate(path string) bool {
 	return filepath.Ext(path) == ".jinja" || filepath.Ext(path) == ".j2"
 }
 
-// walk visits the SLS files and templates below a folder, and notes its Python. It
+// walk visits the SLS files and templates below a folder, and notes its Python and plugins. It
 // follows links, but not in a circle.
 func (c *checker) walk(dir string, visit func(path string), above ...fs.FileInfo) {
 	self, err := os.Stat(dir)
@@ -54,6 +56,8 @@ func (c *checker) walk(dir string, visit func(path string), above ...fs.FileInfo
 			visit(path)
 		case ext == ".py":
 			c.notePython(path)
+		default:
+			c.notePlugin(path)
 		}
 	}
 }
@@ -66,7 +70,11 @@ func (c *checker) notePython(path string) {
 	parts := strings.Split(path, "/")
 	if i := slices.IndexFunc(parts, func(part string) bool { return slices.Contains(folders, part) }); i >= 0 {
 		name := strings.Join(parts[i:], "/")
-		c.findings = append(c.findings, lackingf(place{Path: path, Line: 1}, Lack{Group: pythonFiles, Name: name}, "natron runs no Python, so it does not load %s", name))
+		why := "natron does not load Salt's Python modules, such as %s"
+		if plugins.IsFolder(parts[i]) {
+			why += "; a plugin's name does not end in .py"
+		}
+		c.findings = append(c.findings, lackingf(place{Path: path, Line: 1}, Lack{Group: pythonFiles, Name: name}, why, name))
 	}
 }
 
@@ -137,7 +145,7 @@ func (r rootFinder) marked(dir string) string {
 	root, known := r[dir]
 	switch {
 	case known:
-	case exists(dir, "top.sls") || exists(dir, "_modules") || exists(dir, "_states"):
+	case exists(dir, "top.sls") || exists(dir, "_modules") || exists(dir, "_states") || exists(dir, "_runners"):
 		root = dir
 	case dir != "/":
 		root = r.marked(filepath.Dir(dir))

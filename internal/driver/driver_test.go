@@ -17,6 +17,7 @@ import (
 	"github.com/natron/natron/internal/stage"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/value"
 )
 
 const patience, tick = time.Minute, 2 * time.Millisecond
@@ -30,7 +31,7 @@ func configure(t *testing.T) Config {
 	require.NoError(t, err)
 	return Config{
 		Conn: server.Conn, Dir: dir, KeyFile: filepath.Join(dir, "key"), Rules: rules, MaxSteps: 1, Logger: logger,
-		Stage: stage.Stage{Host: &orchestrate.Host{}},
+		Stage: stage.Stage{Host: &orchestrate.Host{}, Grains: func() value.Map { return value.Map{} }},
 	}
 }
 

@@ -14,7 +14,9 @@ import (
 	"github.com/natron/natron/internal/builtin"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/grains"
+	"github.com/natron/natron/internal/modules/saltutil"
 	"github.com/natron/natron/internal/pillar"
+	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
@@ -76,9 +78,13 @@ func Call(ctx context.Context, s *config.Minion, logger *slog.Logger, fun string
 		return orchestrate.Result{}, err
 	}
 	defer pillars.Close()
-	host.Functions = orchestrate.NewRegistry(builtin.Functions(builtin.Deps{
-		Tree: files, Processes: proc.New(""), Dir: s.DataDir(), Logger: logger, Grains: facts, Pillar: pillars.Fetch,
-	})...)
+	processes := proc.New("")
+	plugged := plugins.NewSet(plugins.Files{Tree: files, Env: s.Saltenv}, s.DataDir(), processes, logger)
+	plugged.Fill(ctx, facts)
+	host.Functions = orchestrate.NewRegistry(append(
+		builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: logger, Grains: facts, Pillar: pillars.Fetch}),
+		saltutil.SyncFunctions(saltutil.Deps{RefreshGrains: plugged.Refresher(facts)}, false)...,
+	)...).Or(plugged)
 
 	call := &orchestrate.Call{Host: host, Context: orchestrate.Context{Opts: s.Opts, Grains: facts.Grains(), Env: cmp.Or(s.Saltenv, "base")}}
 	if call.Pillar, err = pillars.Compile(ctx, pillar.Request{ID: s.ID, Grains: call.Grains}); err != nil {

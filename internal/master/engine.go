@@ -9,7 +9,9 @@ import (
 	"github.com/natron/natron/internal/builtin"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/grains"
+	"github.com/natron/natron/internal/modules/saltutil"
 	"github.com/natron/natron/internal/pillar"
+	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/runners"
 	"github.com/natron/natron/internal/secrets"
@@ -36,6 +38,8 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 		return err
 	}
 	files := tree.New(s.FileRoots)
+	plugged := plugins.NewSet(plugins.Files{Tree: files, Env: s.Saltenv}, s.DataDir(), processes, m.logger)
+	plugged.Fill(ctx, facts)
 	host := &orchestrate.Host{Renderer: renderers.New(s.RenderOptions()), Files: files, Now: time.Now}
 	if m.pillar, err = pillar.New(pillar.Options{Settings: &s.Common, Host: host, Daemon: true, Log: m.logger}); err != nil {
 		return err
@@ -45,7 +49,7 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 		Observe:   m.monitor.observe,
 		Retention: driver.Retention{MaxAge: s.KeepFor, MaxBytes: int64(s.MaxStoreMB) << 20, MinFree: int64(s.MinFreeMB) << 20},
 		Stage: stage.Stage{
-			Host: host, Tree: files, Opts: s.Opts, Grains: facts.Grains(),
+			Host: host, Tree: files, Opts: s.Opts, Grains: facts.Grains,
 			Pillar: func(ctx context.Context, pillarenv string) (value.Map, error) {
 				return m.pillar.Compile(ctx, pillar.Request{ID: s.ID, Grains: facts.Grains(), Pillarenv: pillarenv})
 			},
@@ -57,8 +61,8 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 	fleetFunctions, err := m.openFleet(ctx, files)
 	host.Functions = orchestrate.NewRegistry(slices.Concat(
 		builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: m.logger, Pillar: m.pillar.Fetch}),
-		runners.Functions(m.driver), fleetFunctions,
-	)...)
+		runners.Functions(m.driver), fleetFunctions, saltutil.SyncFunctions(saltutil.Deps{RefreshGrains: plugged.Refresher(facts)}, true),
+	)...).Or(plugged)
 	return err
 }
 

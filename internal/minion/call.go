@@ -51,6 +51,7 @@ func (c Caller) Call(ctx context.Context, fun string, args value.List, kwargs va
 		return orchestrate.Result{}, err
 	}
 	h.equip(proc.New(""), nil)
+	h.plugins.Fill(ctx, h.grains)
 	out := sender{outbox: newOutbox(&s, l.Client(), c.Logger), id: s.ID}
 	switch hangUp, err := connect(ctx, l, c.Patience); {
 	case err == nil:

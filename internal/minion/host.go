@@ -22,6 +22,7 @@ import (
 	"github.com/natron/natron/internal/minion/link"
 	"github.com/natron/natron/internal/modules/mine"
 	"github.com/natron/natron/internal/modules/saltutil"
+	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/schedule"
 	"github.com/natron/natron/internal/wire"
@@ -41,6 +42,8 @@ type host struct {
 	logger   *slog.Logger
 	grains   *grains.Store
 	pillar   *pillar
+	mirror   *plugins.Mirror
+	plugins  *plugins.Set
 	turn     chan struct{} // holds a token while a state run is under way
 
 	treeRenderer keptRenderer
@@ -60,12 +63,17 @@ func (h *host) equip(processes *proc.Runner, jobs saltutil.Jobs) {
 	s := h.settings
 	files := fileserver.NewClient(h.link.Client(), s.CacheDir())
 	h.Files, h.Now, h.Renderer = files, time.Now, renderers.New(s.RenderOptions())
+	h.mirror = plugins.NewMirror(s.DataDir(), files)
+	h.plugins = plugins.NewSet(h.mirror.Files, s.DataDir(), processes, h.logger)
 	h.Functions = orchestrate.NewRegistry(slices.Concat(
 		builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: h.logger, Grains: h.grains, Pillar: h.pillar.other}),
-		saltutil.Functions(saltutil.Deps{Jobs: jobs, RefreshPillar: h.pillar.refresh, RefreshGrains: h.grains.Refresh, CacheDir: s.CacheDir(), Logger: h.logger}),
+		saltutil.Functions(saltutil.Deps{
+			Jobs: jobs, RefreshPillar: h.pillar.refresh, RefreshGrains: h.plugins.Refresher(h.grains), Sync: h.sync,
+			CacheDir: s.CacheDir(), Logger: h.logger,
+		}),
 		mine.Functions(h.link.Client(), h.logger),
 		keyFunctions(h.link), beacons.Functions(&s.Common), schedule.Functions(&s.Common),
-	)...)
+	)...).Or(h.plugins)
 }
 
 // perform does a job.
@@ -81,6 +89,9 @@ func (h *host) perform(ctx context.Context, job wire.Job, emit agent.Emit) (orch
 		}
 		defer leave()
 	}
+	if err := h.syncForHighstate(ctx, job); err != nil {
+		return orchestrate.Result{}, err
+	}
 	// A call beside the daemon may have set a grain. An edit that changes nothing reads the file.
 	if err := h.grains.Update(func(m value.Map) (value.Map, error) { return m, nil }); err != nil {
 		h.logger.Warn("the grains stay as they were", "error", err)
@@ -88,8 +99,12 @@ func (h *host) perform(ctx context.Context, job wire.Job, emit agent.Emit) (orch
 	call := &orchestrate.Call{Host: &h.Host, Emit: emit, Context: orchestrate.Context{
 		Run: job.JID, Opts: h.settings.Opts, Grains: h.grains.Grains(), Env: cmp.Or(h.settings.Saltenv, "base"),
 	}}
+	wanted := needOf(h.Functions, job.Fun, job.Args, job.Kwargs)
+	if h.plugins.WantsPillar(job.Fun) {
+		wanted = max(wanted, knownPillar)
+	}
 	var err error
-	switch call.Pillar, err = h.pillar.forNeed(ctx, needOf(h.Functions, job.Fun, job.Args, job.Kwargs)); {
+	switch call.Pillar, err = h.pillar.forNeed(ctx, wanted); {
 	case err != nil && isState && ctx.Err() == nil:
 		// The state functions report this in Salt's shape, and know of force and pillarenv.
 		call.Pillar = value.NewMap(value.F("_errors", value.NewList(value.MarkedStr(err.Error(), value.Outside))))

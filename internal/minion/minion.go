@@ -91,6 +91,7 @@ func (m *Minion) Run(ctx context.Context) (err error) {
 	if err := m.processes.Reap(); err != nil {
 		m.logger.Error("some commands that the last minion left are still running", "error", err)
 	}
+	m.host.plugins.Fill(ctx, m.host.grains)
 	s, err := openSpool(filepath.Join(dir, "spool"), spoolKeyFile(m.settings), m.logger)
 	if err != nil {
 		return err

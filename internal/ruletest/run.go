@@ -154,8 +154,8 @@ func (t *trial) checkStubs() {
 		}
 	}
 	for _, fun := range sortedKeys(t.ownCalls) {
-		if known := t.sim.Functions(); !slices.Contains(known, fun) {
-			t.failf(t.ownCalls[fun], "natron has no function %q%s", fun, suggest.Hint(fun, known))
+		if !t.sim.Has(fun) {
+			t.failf(t.ownCalls[fun], "natron has no function %q%s", fun, suggest.Hint(fun, t.sim.Functions()))
 		} else if !t.sim.Called[fun] {
 			t.failf(t.ownCalls[fun], "calls has %s, which no template called", fun)
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/natron/natron/internal/fileserver"
 	"github.com/natron/natron/internal/fleet/keys"
 	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/modules/saltutil"
+	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/runners"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
@@ -30,13 +32,30 @@ func (s *Sim) confine(host *orchestrate.Host, files *tree.Tree, checkReturner fu
 		builtin.Functions(builtin.Deps{Tree: files, Logger: slog.New(slog.DiscardHandler), Pillar: s.pillar.Fetch}),
 		runners.Functions(noRuns{s}), runners.FleetFunctions(fleet{s}, fleet{s}, nil, checkReturner),
 		keys.Functions(nil, ""), roster.Functions(&roster.Roster{}), fileserver.Functions(files),
+		saltutil.SyncFunctions(saltutil.Deps{}, true),
 	)
 	var forTemplates, forSteps []orchestrate.Function
 	for _, f := range all {
 		forTemplates, forSteps = append(forTemplates, s.asCall(f)), append(forSteps, s.asStep(f))
 	}
 	s.stepHost = new(*host)
-	host.Functions, s.stepHost.Functions = orchestrate.NewRegistry(forTemplates...), orchestrate.NewRegistry(forSteps...)
+	outline := plugins.Outline{Files: plugins.Files{Tree: files, Env: s.site.Settings.Saltenv}}
+	host.Functions = orchestrate.NewRegistry(forTemplates...).Or(standIns{outline, s.asCall})
+	s.stepHost.Functions = orchestrate.NewRegistry(forSteps...).Or(standIns{outline, s.asStep})
+}
+
+// standIns take the place of plugins, which a simulation never runs.
+type standIns struct {
+	plugins.Outline
+	as func(orchestrate.Function) orchestrate.Function
+}
+
+func (s standIns) Lookup(kind orchestrate.Kind, name string) (orchestrate.Function, bool) {
+	f, ok := s.Outline.Lookup(kind, name)
+	if ok {
+		f = s.as(f)
+	}
+	return f, ok
 }
 
 // asCall returns what stands in for a function when a template calls it.
@@ -97,7 +116,15 @@ func (n noRuns) Complete(_ context.Context, request orchestrate.Request, _ strin
 	return orchestrate.Outcome{}, n.refuse(request.Fun)
 }
 
-// Functions lists the names that [World.Calls] may have.
+// Has reports whether [World.Calls] may have this name.
+func (s *Sim) Has(name string) bool {
+	return slices.ContainsFunc([]orchestrate.Kind{orchestrate.Module, orchestrate.Runner, orchestrate.Wheel}, func(kind orchestrate.Kind) bool {
+		_, ok := s.stepHost.Functions.Lookup(kind, name)
+		return ok
+	})
+}
+
+// Functions lists the built-in names that [World.Calls] may have.
 func (s *Sim) Functions() []string {
 	all := s.stepHost.Functions
 	return slices.Concat(all.Names(orchestrate.Module), all.Names(orchestrate.Runner), all.Names(orchestrate.Wheel))

@@ -102,7 +102,8 @@ func New(ctx context.Context, site Site, world World) (*Sim, error) {
 	if s.pillar, err = pillar.New(pillar.Options{Settings: &settings, Host: host, Log: slog.New(slog.DiscardHandler)}); err != nil {
 		return nil, err
 	}
-	s.stage = stage.Stage{Host: host, Tree: files, Opts: settings.Opts, Grains: facts.Grains().Merge(world.Grains), Pillar: s.masterPillar}
+	own := facts.Grains().Merge(world.Grains)
+	s.stage = stage.Stage{Host: host, Tree: files, Opts: settings.Opts, Grains: func() value.Map { return own }, Pillar: s.masterPillar}
 	s.find = s.stage.Finder(ctx)
 	s.confine(host, files, site.Settings.CheckReturner)
 	s.partition = core.New(core.Config{Master: settings.ID, MaxSteps: site.Settings.MaxSteps, Repeatable: host.Repeatable})
@@ -188,7 +189,7 @@ func (s *Sim) masterPillar(ctx context.Context, env string) (value.Map, error) {
 	files, known := s.pillars[env]
 	if !known {
 		var err error
-		if files, err = s.pillar.Compile(ctx, pillar.Request{ID: s.site.Settings.ID, Grains: s.stage.Grains, Pillarenv: env}); err != nil {
+		if files, err = s.pillar.Compile(ctx, pillar.Request{ID: s.site.Settings.ID, Grains: s.stage.Grains(), Pillarenv: env}); err != nil {
 			return files, err
 		}
 		s.pillars[env] = files

@@ -24,8 +24,10 @@ type Stage struct {
 	// Host is first used by a render, so its functions may be set late.
 	Host *orchestrate.Host
 	// Tree is where reaction files are found.
-	Tree         *tree.Tree
-	Opts, Grains value.Map
+	Tree *tree.Tree
+	Opts value.Map
+	// Grains returns the master's, as they are now.
+	Grains func() value.Map
 	// Pillar returns the master's own pillar, which each run's is laid over. It may be nil.
 	Pillar func(ctx context.Context, pillarenv string) (value.Map, error)
 }
@@ -54,7 +56,7 @@ func (s *Stage) react(ctx context.Context, name string, e core.Render, sent *Out
 		return nil, err
 	}
 	call := orchestrate.Call{Host: s.Host, Emit: sent.Emit, Context: orchestrate.Context{
-		Event: e.Event, Pillar: e.Match.Pillar, Opts: s.Opts, Grains: s.Grains, Env: cmp.Or(env, "base"),
+		Event: e.Event, Pillar: e.Match.Pillar, Opts: s.Opts, Grains: s.Grains(), Env: cmp.Or(env, "base"),
 	}}
 	doc, err := s.Host.Renderer.Data(ctx, source, call.Scope(reactor.Vars(e.Event).Merge(renderers.FileVars(source, ""))))
 	if err != nil {
@@ -79,7 +81,7 @@ func request(r reactor.Reaction, pillar value.Map) orchestrate.Request {
 
 // Compile fixes a run's context and plan.
 func (s *Stage) Compile(ctx context.Context, e core.Compile) core.Compiled {
-	out := core.Compiled{Planned: core.Planned{Run: e.Run, Env: "base"}, Base: core.Base{Opts: s.Opts, Grains: s.Grains}}
+	out := core.Compiled{Planned: core.Planned{Run: e.Run, Env: "base"}, Base: core.Base{Opts: s.Opts, Grains: s.Grains()}}
 	var sent Outbox
 	err := contain(func() (err error) {
 		if e.Request.Job.Len() > 0 {

@@ -1,8 +1,9 @@
 // Package saltutil holds the functions with which a minion looks after itself: its
-// jobs, and what it keeps of pillar, grains and files.
+// jobs, and what it keeps of pillar, grains, plugins and files.
 package saltutil
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -19,18 +21,21 @@ type Deps struct {
 	// Jobs is nil outside the daemon.
 	Jobs Jobs
 	// RefreshPillar fetches the pillar anew. With sources, external ones are asked anew too.
+	// It is nil where every run compiles its own.
 	RefreshPillar func(ctx context.Context, sources bool) error
-	RefreshGrains func() error
-	CacheDir      string
-	Logger        *slog.Logger
+	RefreshGrains func(context.Context) error
+	// Sync is nil where plugins are read from the file tree itself.
+	Sync     func(context.Context, plugins.Choice) (map[string][]string, error)
+	CacheDir string
+	Logger   *slog.Logger
 }
 
 // Functions returns the family.
 func Functions(d Deps) []orchestrate.Function {
-	return slices.Concat(d.jobFunctions(), d.syncFunctions(), []orchestrate.Function{
+	return slices.Concat(d.jobFunctions(), SyncFunctions(d, false), []orchestrate.Function{
 		orchestrate.Define(about("refresh_pillar", "Fetch the pillar anew, and return when it has come.", "saltutil.pillar_refresh"), d.refreshPillar),
 		orchestrate.Define(about("refresh_grains", "Detect and read the grains anew, and then fetch the pillar."), d.refreshGrains),
-		orchestrate.Define(about("refresh_modules", "Read the grains anew. There are no Python modules to load."), d.refreshModules),
+		orchestrate.Define(about("refresh_modules", "Read the grains anew. A plugin that has been synced needs no loading."), d.refreshModules),
 		orchestrate.Define(about("clear_cache", "Remove the files that the minion has cached."), d.clearCache),
 	})
 }
@@ -70,13 +75,14 @@ func (d Deps) refreshModules(ctx context.Context, _ *orchestrate.Call, _ modules
 // refresh does not fail with the pillar. As in Salt, a new minion is synced first,
 // and may only then be given the grains without which its pillar does not compile.
 func (d Deps) refresh(ctx context.Context, pillar bool) error {
-	if err := d.RefreshGrains(); err != nil || !pillar {
-		return err
+	failed := d.RefreshGrains(ctx)
+	if !pillar || d.RefreshPillar == nil {
+		return failed
 	}
 	if err := d.RefreshPillar(ctx, true); err != nil && ctx.Err() == nil {
 		d.Logger.Warn(err.Error())
 	}
-	return context.Cause(ctx)
+	return cmp.Or(context.Cause(ctx), failed)
 }
 
 // clearCache leaves the directories, which a transfer under way may be about to use.

@@ -59,7 +59,7 @@ func TestWhatIsRefreshed(t *testing.T) {
 	var did string
 	var broken error
 	call := calltest.NewCall(saltutil.Functions(saltutil.Deps{
-		RefreshGrains: func() error { did += "grains "; return nil },
+		RefreshGrains: func(context.Context) error { did += "grains "; return nil },
 		RefreshPillar: func(_ context.Context, sources bool) error { did += fmt.Sprint("pillar ", sources); return broken },
 		Logger:        slog.New(slog.DiscardHandler),
 	})...)
