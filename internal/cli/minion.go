@@ -43,7 +43,9 @@ func (a *app) work(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	m, err := minion.New(settings, a.logger(&settings.Common))
+	logger := a.logger(&settings.Common)
+	slog.SetDefault(logger) // or what has no logger of its own would break the log's format
+	m, err := minion.New(settings, logger)
 	if err != nil {
 		return err
 	}
