@@ -23,8 +23,11 @@ type Await struct {
 	Memo value.Value `pack:"memo"`
 }
 
-// rests reports whether nothing is at work for the step while it waits.
-func (a *Await) rests() bool { return a.Job == nil && len(a.Runs) == 0 }
+// rests reports whether nothing is at work for the step while it waits. A wait of
+// less than a millisecond is only a way to put the memo on disk.
+func (a *Await) rests() bool {
+	return a.Job == nil && len(a.Runs) == 0 && (a.For == 0 || a.For >= time.Millisecond)
+}
 
 // EventWait describes the events that a step waits for. One event satisfies only
 // one wait in a run.

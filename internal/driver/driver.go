@@ -26,6 +26,7 @@ import (
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/seal"
 	"github.com/natron/natron/internal/stage"
+	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
 )
 
@@ -62,6 +63,7 @@ type Driver struct {
 	deliveries *deliveries.Filter
 	loop       *loop
 	fleet      Fleet // nil where there are no minions
+	amend      func(orchestrate.Task) orchestrate.Task
 	rules      atomic.Pointer[reactor.Rules]
 	load       atomic.Pointer[core.Load]
 	space      space
@@ -134,6 +136,9 @@ func (d *Driver) Run(ctx context.Context) error {
 
 // UseFleet gives the driver minions. Call it before [Driver.Run].
 func (d *Driver) UseFleet(fleet Fleet) { d.fleet = fleet }
+
+// AmendTasks has each task changed before it is performed. Call it before [Driver.Run].
+func (d *Driver) AmendTasks(amend func(orchestrate.Task) orchestrate.Task) { d.amend = amend }
 
 // Abandon closes a driver that will not be run.
 func (d *Driver) Abandon() error { return errors.Join(d.history.Close(), d.deliveries.Close()) }

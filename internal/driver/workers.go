@@ -93,6 +93,9 @@ func (w *workers) report(in core.Input) {
 func (w *workers) perform(e core.Perform) {
 	ctx, cancel := context.WithCancel(w.ctx)
 	step := core.Abort{Run: e.Run, Step: e.Step}
+	if amend := w.driver.amend; amend != nil {
+		e.Task = amend(e.Task)
+	}
 	w.mu.Lock()
 	w.aborter[step] = cancel
 	w.mu.Unlock()

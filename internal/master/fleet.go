@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/fleet/roster"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/runners"
+	"github.com/natron/natron/internal/saltbridge"
 	"github.com/natron/natron/internal/seal"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/internal/wire"
@@ -43,9 +44,6 @@ func (m *Master) openFleet(ctx context.Context, files *tree.Tree) ([]orchestrate
 	if err != nil {
 		return nil, err
 	}
-	if err := m.openAccess(ctx, minions); err != nil {
-		return nil, err
-	}
 	server, err := wire.NewServer(m.bus.Front)
 	if err != nil {
 		return nil, err
@@ -55,18 +53,25 @@ func (m *Master) openFleet(ctx context.Context, files *tree.Tree) ([]orchestrate
 	m.fleet = fleet.New(fleet.Config{
 		Server: server, Connections: m.bus, Keys: accepted, Roster: minions, Engine: m.driver, Grace: s.MinionGrace, Logger: m.logger,
 	})
-	m.driver.UseFleet(m.fleet)
+	targets, reach, err := m.openBridge(ctx, minions, accepted.IsAccepted)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.openAccess(ctx, targets); err != nil {
+		return nil, err
+	}
+	m.driver.UseFleet(reach)
 	m.minions = api.Fleet{Keys: accepted, Roster: minions, Presence: m.fleet}
 	return slices.Concat(
 		keys.Functions(accepted, m.authority.Fingerprint()), roster.Functions(minions), fileserver.Functions(files),
-		runners.FleetFunctions(minions, m.fleet, jobs{m.driver.History(), m.fleet}, s.CheckReturner),
+		runners.FleetFunctions(targets, reach, jobs{m.driver.History(), reach}, s.CheckReturner),
 	), nil
 }
 
 // jobs finds past jobs in history, and present ones in the fleet.
 type jobs struct {
 	*history.History
-	*fleet.Fleet
+	saltbridge.Fleet
 }
 
 // admit lets in minions by their keys, and senders of events by their tokens. It has

@@ -28,6 +28,7 @@ import (
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/pki"
+	"github.com/natron/natron/internal/saltbridge"
 	"github.com/natron/natron/internal/seal"
 	"github.com/natron/natron/internal/sources"
 )
@@ -48,6 +49,7 @@ type Master struct {
 	authority *pki.Authority
 	bus       *bus.Server
 	fleet     *fleet.Fleet
+	bridge    *saltbridge.Bridge // nil without one
 	minions   api.Fleet
 	access    *access.Authority
 	senders   *access.Connections
@@ -176,6 +178,10 @@ func (m *Master) Run(ctx context.Context) error {
 	group.Go(func() error { defer endRequests(); return m.driver.Run(ctx) })
 	group.Go(func() error { return m.bus.Watch(ctx) })
 	group.Go(func() error { m.fleet.Run(ctx); return nil })
+	if m.bridge != nil {
+		defer m.bridge.Close()
+		group.Go(func() error { m.bridge.Run(ctx); return nil })
+	}
 	group.Go(func() error { m.forwarder.Run(ctx); return nil })
 	group.Go(func() error { m.events.Run(ctx); return nil })
 	group.Go(func() error { return serve(ctx, requests, m.network, m.withConsole(m.withSaltAPI(api.Network(handlers))), m.logger) })
