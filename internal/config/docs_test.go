@@ -44,6 +44,7 @@ func tables() string {
 		{"Master", reflect.TypeFor[Master]()},
 		{"The `http` block", reflect.TypeFor[HTTP]()},
 		{"The `tracing` block", reflect.TypeFor[Tracing]()},
+		{"The `salt_bridge` block", reflect.TypeFor[SaltBridge]()},
 		{"Minion", reflect.TypeFor[Minion]()},
 	} {
 		fmt.Fprintf(&b, "\n## %s\n\n| Setting | Default | Meaning |\n|---|---|---|\n", section.title)

@@ -63,6 +63,7 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 		builtin.Functions(builtin.Deps{Tree: files, Processes: processes, Dir: s.DataDir(), Logger: m.logger, Pillar: m.pillar.Fetch}),
 		runners.Functions(m.driver), fleetFunctions, saltutil.SyncFunctions(saltutil.Deps{RefreshGrains: plugged.Refresher(facts)}, true),
 	)...).Or(plugged)
+	host.Functions = m.withBridge(host.Functions)
 	return err
 }
 

@@ -184,7 +184,9 @@ func (m *Master) Run(ctx context.Context) error {
 	}
 	group.Go(func() error { m.forwarder.Run(ctx); return nil })
 	group.Go(func() error { m.events.Run(ctx); return nil })
-	group.Go(func() error { return serve(ctx, requests, m.network, m.withConsole(m.withSaltAPI(api.Network(handlers))), m.logger) })
+	group.Go(func() error {
+		return serve(ctx, requests, m.network, m.withConsole(m.withSaltAPI(api.Network(handlers))), m.logger)
+	})
 	group.Go(func() error { return serve(ctx, requests, m.local, api.Local(handlers), m.logger) })
 	return errors.Join(group.Wait(), m.close())
 }
