@@ -51,7 +51,7 @@ func TestSeriesStopGrowingAndNothingGoesUncounted(t *testing.T) {
 		`natron_events_total{source="minion"} 2000`, `natron_runs_total{rule="name499",status="succeeded"} 1`,
 		`natron_runs_total{rule="(other)",status="succeeded"} 1500`, `natron_steps_total{function="(other)",result="ok"} 1800`,
 	} {
-		assert.True(t, strings.Contains(after, line+"\n"), line)
+		assert.Contains(t, after, line+"\n")
 	}
 }
 
