@@ -17,7 +17,7 @@ func (s *Set) call(ctx context.Context, p *plugin, f function, in orchestrate.Co
 	if err != nil {
 		return result, err
 	}
-	q := question{words: []string{"call", f.name}, limit: f.timeout, body: value.NewMap(
+	q := question{words: []string{"call", f.name}, limit: f.timeout, given: given, body: value.NewMap(
 		value.F("function", value.Str(f.name)), value.F("args", args), value.F("test", value.Bool(in.Test)),
 	)}
 	if f.wants.pillar {

@@ -53,6 +53,8 @@ func digest(text string) string {
 type question struct {
 	words []string // the op, and what it applies to
 	body  value.Map
+	// given is the arguments before their conversion, in which a secret may have become a number.
+	given value.Map
 	env   []string
 	limit time.Duration
 }
@@ -68,7 +70,7 @@ func (l launcher) ask(ctx context.Context, p *plugin, q question, read func(valu
 		Args: append([]string{program}, q.words...), Dir: "/", Env: append(environment(), q.env...),
 		Stdin: string(value.JSON(revealed(request))) + "\n", Timeout: q.limit, Contained: true,
 	})
-	secrets := secretsIn(q.body)
+	secrets := secretsIn(q.body, q.given)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && isScript(p.source.Text):
 		first, _, _ := strings.Cut(runnable(p.source.Text), "\n")
@@ -126,8 +128,8 @@ func markValues(answer value.Value, secrets guard.Secrets) value.Value {
 }
 
 // secretsIn also has each secret as JSON spells it, for a plugin that prints its request.
-func secretsIn(request value.Map) (secrets guard.Secrets) {
-	secrets.Add(request)
+func secretsIn(inputs ...value.Value) (secrets guard.Secrets) {
+	secrets.Add(inputs...)
 	for _, secret := range secrets {
 		quoted := string(value.JSON(value.Str(secret)))
 		quoted = quoted[1 : len(quoted)-1]
