@@ -54,7 +54,7 @@ func tables() string {
 			}
 		}
 	}
-	fmt.Fprintf(&b, "\n## Refused\n\nThese limit access, and natron cannot enforce them. Turning one on is an error, as is `fileserver_followsymlinks: False`.\n\n%s.\n", code(restrictions()))
+	fmt.Fprintf(&b, "\n## Refused\n\nThese limit access, and natron cannot enforce them. Turning one on is an error, as is turning off `fileserver_followsymlinks` or `autoload_dynamic_modules`.\n\n%s.\n", code(restrictions()))
 	return b.String()
 }
 

@@ -35,7 +35,8 @@ func (l *loader) checkForeign(at Located, prefix, name string, settings []settin
 // restrictions lists the settings that take something away when they are on.
 func restrictions() []string {
 	return []string{
-		"api_acl", "authorized_ips", "autoreject_file", "client_acl_blacklist", "disable_modules", "file_ignore_glob",
+		"api_acl", "authorized_ips", "autoreject_file", "client_acl_blacklist", "disable_modules",
+		"extmod_blacklist", "extmod_whitelist", "file_ignore_glob",
 		"file_ignore_regex", "fileserver_ignoresymlinks", "global_state_conditions", "grains_blacklist", "lock_saltenv",
 		"max_minions", "publisher_acl_blacklist", "renderer_blacklist", "renderer_whitelist", "sudo_user",
 		"verify_master_pubkey_sign", "whitelist_modules",
@@ -43,7 +44,7 @@ func restrictions() []string {
 }
 
 func restricts(name string, v value.Value) bool {
-	if name == "fileserver_followsymlinks" {
+	if name == "fileserver_followsymlinks" || name == "autoload_dynamic_modules" {
 		return v != nil && !value.Truth(v)
 	}
 	return value.Truth(v) && slices.Contains(restrictions(), name)

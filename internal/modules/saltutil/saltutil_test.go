@@ -17,8 +17,10 @@ import (
 
 	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/internal/modules/saltutil"
+	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/valuetest"
 	"github.com/natron/natron/internal/wire"
+	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
 
@@ -84,6 +86,27 @@ func TestWhatIsRefreshed(t *testing.T) {
 	assert.Equal(t, 17, all.Len())
 	assert.Equal(t, value.List{}, all.Get("modules"))
 	calltest.Script(t, call, "saltutil.refresh_pillar() !! top.sls is broken")
+}
+
+func TestWhatIsSynced(t *testing.T) {
+	var asked plugins.Choice
+	functions := saltutil.SyncFunctions(saltutil.Deps{
+		RefreshGrains: func(context.Context) error { return nil },
+		Sync: func(_ context.Context, c plugins.Choice) (map[string][]string, error) {
+			asked = c
+			return map[string][]string{"states": {"states.a"}}, nil
+		},
+	}, false)
+	calltest.Script(t, calltest.NewCall(functions...), "saltutil.sync_states('base, dev', extmod_whitelist: {states: [a, b]}, extmod_blacklist: b) => [states.a]")
+	assert.Equal(t, [][]string{{"base", "dev"}, {"states"}}, [][]string{asked.Envs, asked.Kinds})
+	assert.Equal(t, []bool{true, false, false, true},
+		[]bool{asked.Allows("states", "a"), asked.Allows("states", "b"), asked.Allows("states", "c"), asked.Allows("modules", "c")})
+
+	step := calltest.New(orchestrate.State, functions)
+	assert.JSONEq(t, `{"states": ["states.a"]}`, step.Do(t, "saltutil.sync_all", "name: any").Changes.String())
+	step.Test, asked = true, plugins.Choice{}
+	assert.Equal(t, orchestrate.WouldChange, step.Do(t, "saltutil.sync_all", "name: any").Verdict)
+	assert.Empty(t, asked.Kinds, "a dry run syncs nothing")
 }
 
 func TestClearCache(t *testing.T) {
