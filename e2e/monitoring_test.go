@@ -191,10 +191,10 @@ func TestReadinessFailsOnceAWriteHas(t *testing.T) {
 	fill(300)
 	for m.hook("filler", ballast(10)) == http.StatusOK {
 	}
-	// It answers 503 until it has stopped, and then not at all.
+	// It answers 503 until it has stopped serving, and then not at all.
 	status, answer := m.request(http.MethodGet, "/readyz", "", "")
 	assert.Contains(t, []int{http.StatusServiceUnavailable, 0}, status, answer)
-	assert.NotZero(t, m.wait().code)
+	m.awaitText("the store cannot be written")
 }
 
 // startJSONMaster starts the master again, with its log as JSON.
