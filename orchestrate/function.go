@@ -76,7 +76,7 @@ func Declare(about About, params []Param, run func(ctx context.Context, call *Ca
 	return Function{about, sync.OnceValue(func() *signature { return untyped(params) }), func(ctx context.Context, call *Call, bound reflect.Value) (Result, error) {
 		var args value.MapBuilder
 		for i, p := range params {
-			if v, given := bound.Field(i).Interface().(value.Value); given {
+			if v, given := reflect.TypeAssert[value.Value](bound.Field(i)); given {
 				args.Set(p.Name, v)
 			} else if p.Required {
 				return Result{}, fmt.Errorf("argument %q is null", p.Name)

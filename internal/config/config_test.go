@@ -139,6 +139,15 @@ func TestAListOfAddressesIsNotIgnored(t *testing.T) {
 	assert.ErrorContains(t, err, "master:2: rest_cherrypy.authorized_ips: natron cannot enforce this")
 }
 
+func TestLimitsOnSyncingAreNotIgnored(t *testing.T) {
+	for _, line := range []string{"extmod_whitelist: {modules: [a]}", "extmod_blacklist: {modules: [a]}", "autoload_dynamic_modules: False"} {
+		dir := t.TempDir()
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "minion"), []byte(line), 0o600))
+		_, err := LoadMinion(dir)
+		assert.ErrorContains(t, err, "natron cannot enforce this", line)
+	}
+}
+
 func TestKeysThatAreNotNatrons(t *testing.T) {
 	m := master(t, `-- master --
 worker_threads: 5

@@ -132,8 +132,8 @@ func TestFaultsFailWithStderr(t *testing.T) {
 		b.write("_modules/m.sh", script(anything, "echo oh dear >&2\n"+body))
 		_, err := b.Try(t, "m.f", "")
 		require.ErrorContains(t, err, "m.f: _modules/m.sh call f: ", body)
-		assert.ErrorContains(t, err, want, body)
-		assert.ErrorContains(t, err, "\nstderr: oh dear", body)
+		require.ErrorContains(t, err, want, body)
+		require.ErrorContains(t, err, "\nstderr: oh dear", body)
 		assert.Less(t, len(err.Error()), 2*shown, body)
 	}
 	b.write("_modules/m.sh", script(`"functions": {"f": {"timeout": 0.05}}`, "sleep 600"))
@@ -257,8 +257,9 @@ func TestDescribedOncePerVersion(t *testing.T) {
 		for range 8 {
 			wg.Go(func() {
 				result, err := b.Try(t, "m.f", "")
-				assert.NoError(t, err)
-				assert.Equal(t, version, string(value.JSON(result.Value)))
+				if assert.NoError(t, err) {
+					assert.Equal(t, version, string(value.JSON(result.Value)))
+				}
 			})
 		}
 		wg.Wait()
