@@ -135,3 +135,21 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 	_, err = log.Recover(t.Context(), slog.Default(), func(core.Record) {})
 	require.ErrorContains(t, err, `commit 1 is in format "99"`)
 }
+
+func TestACrowdOfReadersFetchesACommitOnlyAFewTimes(t *testing.T) {
+	f := start(t)
+	w, _ := f.recover()
+	large := closed(strings.Repeat("x", 512<<10))
+	seq, log := f.commit(w, large), f.open()
+	before := f.conn.Stats().InMsgs
+	var readers sync.WaitGroup
+	for range 1000 {
+		readers.Go(func() {
+			if commit, err := log.Read(t.Context(), seq); assert.NoError(t, err) {
+				assert.Equal(t, []core.Record{large}, commit.Records)
+			}
+		})
+	}
+	readers.Wait()
+	assert.LessOrEqual(t, f.conn.Stats().InMsgs-before, uint64(maxReaders))
+}

@@ -22,6 +22,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/pack"
@@ -50,6 +51,7 @@ const (
 	maxReplaceable = 4 << 10
 
 	requestTimeout = 10 * time.Second
+	maxReaders     = 4
 )
 
 // Commit is one message of the log.
@@ -68,9 +70,13 @@ type Log struct {
 	codec      *pack.Codec
 	maxPayload int
 	recent     *recent
-	remnant    atomic.Pointer[remnant]
-	recovery   atomic.Pointer[recoveryPoint]
-	failure    atomic.Pointer[error]
+	// Runs share their commits, so those who ask after them all read the same ones.
+	// They take turns, and mostly find in fetched what the one before has read.
+	readers  *semaphore.Weighted
+	fetched  *recent
+	remnant  atomic.Pointer[remnant]
+	recovery atomic.Pointer[recoveryPoint]
+	failure  atomic.Pointer[error]
 }
 
 // Open opens the log, and creates it if there is none. Secrets are sealed with seal.
@@ -100,7 +106,7 @@ func Open(ctx context.Context, nc *nats.Conn, seal cipher.AEAD) (*Log, error) {
 	l := &Log{
 		js: js, stream: stream, blobs: blobs, codec: &pack.Codec{Seal: seal},
 		maxPayload: int(nc.MaxPayload()) - headerRoom, unsent: unsent{names: map[string]bool{}},
-		recent: newRecent(stream.CachedInfo().State.LastSeq),
+		recent: newRecent(stream.CachedInfo().State.LastSeq), readers: semaphore.NewWeighted(maxReaders), fetched: newRecent(0),
 	}
 	if l.blobStream, err = js.Stream(ctx, blobStream); err != nil {
 		return nil, fmt.Errorf("open the object store %s: %w", blobBucket, err)
@@ -148,6 +154,13 @@ func (l *Log) readWhole(ctx context.Context, seq uint64) (Commit, error) {
 	if records, ok := l.recent.get(seq); ok {
 		return Commit{seq, records}, nil
 	}
+	if err := l.readers.Acquire(ctx, 1); err != nil {
+		return Commit{}, err
+	}
+	defer l.readers.Release(1)
+	if records, ok := l.fetched.get(seq); ok {
+		return Commit{seq, records}, nil
+	}
 	msg, err := l.stream.GetMsg(ctx, seq)
 	if err != nil {
 		return Commit{}, fmt.Errorf("read commit %d: %w", seq, err)
@@ -155,7 +168,11 @@ func (l *Log) readWhole(ctx context.Context, seq uint64) (Commit, error) {
 	if replaceable(msg.Subject) {
 		return Commit{Seq: seq}, nil
 	}
-	return l.decode(ctx, msg)
+	commit, err := l.decode(ctx, msg)
+	if err == nil && msg.Header.Get(blobHeader) == "" { // a blob is too large to hold on to
+		l.fetched.add(seq, commit.Records, len(msg.Data))
+	}
+	return commit, err
 }
 
 // Follow calls take with each commit from a sequence number on, as they come,

@@ -13,7 +13,7 @@ const (
 	recentBytes   = 2 << 20
 )
 
-// recent holds the last commits that this process wrote, and wakes readers.
+// recent holds the last commits that it was given, and wakes those who wait for one.
 type recent struct {
 	mu      sync.Mutex
 	last    uint64
@@ -33,6 +33,9 @@ func newRecent(last uint64) *recent { return &recent{last: last, commits: map[ui
 func (r *recent) add(seq uint64, records []core.Record, size int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if _, held := r.commits[seq]; held {
+		return
+	}
 	// Making room first keeps even an outsize commit until the next one.
 	for len(r.order) >= recentCommits || len(r.order) > 0 && r.bytes > recentBytes {
 		r.bytes -= r.commits[r.order[0]].size
