@@ -185,6 +185,10 @@ func TestConsoleMinions(t *testing.T) {
 	b.sees(".data", "id: web2")
 	b.click("a.main", "cmd.run")
 	b.sees(".facts", job)
+	l.openGate()
+	b.sees("h1", "succeeded")
+	b.open("/ui/minions/web2")
+	b.sees(".items li:has(.good)", "cmd.run")
 }
 
 func TestConsoleKeepsToScopes(t *testing.T) {
@@ -208,6 +212,10 @@ func TestConsoleKeepsToScopes(t *testing.T) {
 	}
 	l.ok("token", "revoke", token.ID)
 	b.sees("[role=alert]", "Your session has ended")
+
+	b.open("/ui/#token=" + l.newToken("eve", "pause:ship").Text)
+	b.sees("h1", "Rules")
+	assert.Equal(t, 1, b.count(".sections a"))
 }
 
 func TestConsoleRefusesOtherSites(t *testing.T) {
@@ -243,6 +251,7 @@ everywhere:
 	require.Equal(t, orchestrate.StatusFailed, run.Status)
 	b := l.console(m, "/ui/runs/"+run.ID, l.admin())
 	b.sees(".pager", "1–50 of 10,000")
+	assert.False(t, b.shows(".comment", "absent"), "the step's comment does not list them all again")
 	assert.Equal(t, 500, b.count(".timeline li"))
 	b.click(".choice a", "1 ok")
 	b.sees(".answer", "web1")

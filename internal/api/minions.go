@@ -9,6 +9,7 @@ import (
 	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/fleet/keys"
 	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/value"
 )
 
@@ -49,10 +50,22 @@ type Minion struct {
 	Jobs []string `json:"jobs,omitempty"`
 }
 
-// MinionDetail is a minion with the jobs that it is at.
+// MinionDetail is a minion with the jobs that it is at, and the last ten that it answered.
 type MinionDetail struct {
 	Minion
-	Working []OpenJob `json:"working"`
+	Working  []OpenJob     `json:"working"`
+	Answered []AnsweredJob `json:"answered"`
+}
+
+// AnsweredJob is a job without its return, which is in the Event.
+type AnsweredJob struct {
+	Event string `json:"event"`
+	Run   string `json:"run,omitempty"`
+	Fun   string `json:"fun"`
+	// Args is the start of its arguments.
+	Args string    `json:"args,omitempty"`
+	OK   bool      `json:"ok"`
+	Time time.Time `json:"time"`
 }
 
 // OpenJob is a job that a minion has not answered.
@@ -138,13 +151,23 @@ func (s *server) showMinion(w http.ResponseWriter, r *http.Request) error {
 	if !s.Fleet.Keys.IsAccepted(id) {
 		return statusf(http.StatusNotFound, "no minion called %q has an accepted key", id)
 	}
-	out := MinionDetail{s.minionOf(id), []OpenJob{}}
+	out := MinionDetail{s.minionOf(id), []OpenJob{}, []AnsweredJob{}}
 	for _, jid := range within(out.Jobs, window{limit: defaultPageSize}) {
 		job, err := s.Driver.History().Job(r.Context(), jid)
 		if err != nil {
 			return err
 		}
 		out.Working = append(out.Working, OpenJob{jid, job.Fun, job.Run, job.Start})
+	}
+	literal := strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(id)
+	returns, err := s.Driver.History().Events(r.Context(), history.EventFilter{Tag: "salt/job/*/ret/" + literal, Limit: 10})
+	if err != nil {
+		return err
+	}
+	for _, e := range returns {
+		args, _ := e.Data.Get("fun_args").(value.List)
+		ok, _ := e.Data.Get("success").(value.Bool)
+		out.Answered = append(out.Answered, AnsweredJob{e.ID, e.Cause.Run, plain(e.Data.Get("fun"), 80), words(args), bool(ok), e.Time})
 	}
 	return reply(w, out)
 }

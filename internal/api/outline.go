@@ -22,11 +22,13 @@ type Outline struct {
 	RunSummary
 	Errors []string `json:"errors,omitempty"`
 	Test   bool     `json:"test,omitempty"`
-	// Input has the start of the first few values in the pillar that it was given.
+	// Input has the start of a job's target and arguments, or of the first few values in a runbook's pillar.
 	Input value.Map `json:"input,omitzero"`
 	// May has those of approve, cancel and retry that the caller's scopes allow.
 	May   []policy.Verb `json:"may"`
 	Steps []StepOutline `json:"steps"`
+	// Asking has a few of the runs below it, at any depth, that wait for approval.
+	Asking []RunSummary `json:"asking,omitempty"`
 }
 
 // StepOutline is how a step stands.
@@ -40,9 +42,11 @@ type StepOutline struct {
 	Started    time.Time   `json:"started,omitzero"`
 	Ended      time.Time   `json:"ended,omitzero"`
 	// Brief is what it waits for, or else the first line of what it said.
-	Brief    string    `json:"brief,omitempty"`
-	Changed  bool      `json:"changed,omitempty"`
-	Question *Question `json:"question,omitempty"`
+	Brief   string `json:"brief,omitempty"`
+	Changed bool   `json:"changed,omitempty"`
+	// WouldChange marks a step of a dry run that has something to do.
+	WouldChange bool      `json:"would_change,omitempty"`
+	Question    *Question `json:"question,omitempty"`
 	// Minions and Runs count, by status, those that it targets and those that it started.
 	Minions map[orchestrate.MinionStatus]int `json:"minions,omitempty"`
 	Runs    map[orchestrate.Status]int       `json:"runs,omitempty"`
@@ -82,7 +86,7 @@ func (s *server) outline(w http.ResponseWriter, r *http.Request) error {
 	if run.Machine == nil {
 		return reply(w, out)
 	}
-	out.Test = run.Machine.Context().Test
+	out.Test, out.Asking = run.Machine.Context().Test, summariesOf(s.askingBelow(run.Summary))
 	shown, children := shownSteps(run.Machine), s.childrenOf(run)
 	for _, i := range shown {
 		step := outlineOf(run, i, answersOf(run, i), children[i])
@@ -97,8 +101,30 @@ func (s *server) outline(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, out)
 }
 
+func (s *server) askingBelow(run history.Summary) (asking []history.Summary) {
+	const most = 5
+	if run.Status.Ended() {
+		return nil
+	}
+	for _, child := range s.Driver.History().Summaries(run.Children) {
+		if len(child.Asking) > 0 {
+			asking = append(asking, child)
+		}
+		if asking = append(asking, s.askingBelow(child)...); len(asking) >= most {
+			return asking[:most]
+		}
+	}
+	return asking
+}
+
 func inputOf(r orchestrate.Request) (input value.Map) {
 	const most, longest = 4, 48
+	if target := r.Job.Get("tgt"); target != nil {
+		input = input.With("Target", value.Str(plain(target, longest)))
+		if args := words(r.Args); args != "" {
+			input = input.With("Arguments", value.Str(args))
+		}
+	}
 	pillar, _ := r.Kwargs.Get("pillar").(value.Map)
 	for name, v := range pillar.All() {
 		if input.Len() == most {
@@ -117,13 +143,29 @@ func plain(v value.Value, most int) string {
 	return clip(string(value.JSON(v)), most)
 }
 
+// words returns the start of a job's arguments, without the named ones.
+func words(args value.List) string {
+	const most = 80
+	var texts []string
+	for _, arg := range within(args.Items(), window{limit: most}) {
+		if _, named := arg.(value.Map); !named {
+			texts = append(texts, plain(arg, most))
+		}
+	}
+	return clip(strings.Join(texts, " "), most)
+}
+
 func outlineOf(run *history.Run, i int, answers []Answer, children []history.Summary) StepOutline {
 	step, state := &run.Machine.Plan().Steps[i], run.Machine.Step(i)
 	out := StepOutline{
 		ID: cmp.Or(step.ID, run.Name), Fun: step.Fun, Status: sim.StatusOf(step, state, run.Status), Parallel: step.Parallel,
 		Started: state.Start, Ended: state.End, Changed: state.Result.Changes.Len() > 0,
-		Brief:   brief(cmp.Or(stepOf(run.Machine, i).Awaits, state.Result.Comment.String())),
-		Minions: map[orchestrate.MinionStatus]int{}, Runs: map[orchestrate.Status]int{},
+		WouldChange: state.Result.Verdict == orchestrate.WouldChange,
+		Brief:       brief(cmp.Or(stepOf(run.Machine, i).Awaits, state.Result.Comment.String())),
+		Minions:     map[orchestrate.MinionStatus]int{}, Runs: map[orchestrate.Status]int{},
+	}
+	if run.Opened.Request.Job.Len() > 0 {
+		out.ID = run.Name // and not that of the runner which sends the job
 	}
 	if await := state.Await; await != nil && await.Approval != nil {
 		out.Question = &Question{Text: await.Approval.Question, Approvers: await.Approval.Approvers}

@@ -18,10 +18,11 @@ const returnRoom = 1 << 20
 // StepDetail is a step with its data, and a page of its minions and of its runs.
 type StepDetail struct {
 	StepOutline
-	Name    value.String `json:"name"`
-	SLS     string       `json:"sls,omitempty"`
-	Args    value.List   `json:"args,omitzero"`
-	Kwargs  value.Map    `json:"kwargs,omitzero"`
+	Name   value.String `json:"name"`
+	SLS    string       `json:"sls,omitempty"`
+	Args   value.List   `json:"args,omitzero"`
+	Kwargs value.Map    `json:"kwargs,omitzero"`
+	// Comment has only its first line if there are minions, as the rest lists them.
 	Comment value.String `json:"comment"`
 	// Changes and Return are left out where they would repeat the Answers or the Children.
 	Changes value.Map `json:"changes,omitzero"`
@@ -61,6 +62,8 @@ func (s *server) showStep(w http.ResponseWriter, r *http.Request) error {
 	out.Requisites = requisitesOf(run.Machine, i, shown)
 	if len(answers) == 0 && len(children) == 0 {
 		out.Changes, out.Return = result.Changes, Any{result.Value}
+	} else if len(answers) > 0 {
+		out.Comment = value.Str(brief(result.Comment.String()))
 	}
 	answers = chooseAnswers(answers, r.URL.Query().Get("status"), r.URL.Query().Get("minion"))
 	slices.SortStableFunc(children, func(a, b history.Summary) int { return cmp.Compare(runRank(a.Status), runRank(b.Status)) })

@@ -10,19 +10,26 @@ import (
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/reactor"
 )
 
 // MaxMinutes is how far back [History.Activity] reaches. Each minute takes the
 // place of the one this long before it, so retention has nothing to remove.
 const MaxMinutes = 24 * 60
 
-// Minute counts what happened in one minute: the events that are not routine, and the runs that ended.
+// maxFaulty is how many rules one minute names.
+const maxFaulty = 5
+
+// Minute counts what happened in one minute: the events that are not routine, the runs that ended, and the
+// faults of rules. Faulty names the first few rules that had one.
 type Minute struct {
 	Start     time.Time `pack:"t"`
 	Events    int       `pack:"e"`
 	Succeeded int       `pack:"s"`
 	Failed    int       `pack:"f"`
 	Cancelled int       `pack:"c"`
+	Faults    int       `pack:"x"`
+	Faulty    []string  `pack:"r"`
 }
 
 // IsRoutine reports whether a tag is one that every run or job has.
@@ -37,6 +44,12 @@ func (h *History) noteActivity(r core.Record) {
 	switch {
 	case r.Event != nil && !IsRoutine(r.Event.Tag):
 		h.minute(r.Event.Time).Events++
+	case r.Matched != nil:
+		for _, m := range r.Matched.Matches {
+			h.noteFault(m.Rule, r.Matched.ID, m.Outcome)
+		}
+	case r.Reacted != nil:
+		h.noteFault(r.Reacted.Rule, r.Reacted.Reaction.Event, r.Reacted.Outcome)
 	case r.Closed == nil:
 	case r.Closed.Status == orchestrate.StatusSucceeded:
 		h.minute(r.Closed.At).Succeeded++
@@ -44,6 +57,18 @@ func (h *History) noteActivity(r core.Record) {
 		h.minute(r.Closed.At).Failed++
 	default:
 		h.minute(r.Closed.At).Cancelled++
+	}
+}
+
+// noteFault counts a rule's fault in the minute of its event.
+func (h *History) noteFault(rule, event string, outcome reactor.Outcome) {
+	if !outcome.Faulty() || rule == "" {
+		return
+	}
+	e, _ := h.events.find(h, event) // one that is gone has no time, and counts nowhere
+	m := h.minute(e.Time)
+	if m.Faults++; len(m.Faulty) < maxFaulty && !slices.Contains(m.Faulty, rule) {
+		m.Faulty = append(m.Faulty, rule)
 	}
 }
 

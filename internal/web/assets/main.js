@@ -1,12 +1,12 @@
 // Loads the view that the address names, and loads it again whenever the master's log moves on.
 //
 // A view has load(page) and render(page). It may have title(page), shown(page), which follows a change of
-// address, and run(page), which names the one run on which it depends.
+// address, run(page), which names the one run on which it depends, and still(page), if no time on it counts up.
 import { get, post, Refusal } from './lib/api.js';
 import { draw } from './lib/dom.js';
 import { listenToKeys } from './lib/keys.js';
 import { followLinks, go, here, to } from './lib/place.js';
-import { frame } from './parts/frame.js';
+import { frame, sectionsFor } from './parts/frame.js';
 import { failure, viewAt } from './views/index.js';
 import { login } from './views/login.js';
 
@@ -30,7 +30,7 @@ function show() {
   app.following?.abort();
   if (!app.caller) return redraw();
   const may = scope => app.caller.may.includes(scope);
-  if (!here().section && !may('read')) return go(to.list('runs'), { replace: true });
+  if (!here().section && !may('read')) return go(to.list(sectionsFor(app.caller)[0]?.[0] ?? 'runs'), { replace: true });
   const { signal } = (app.following = new AbortController());
   const same = app.page?.pathname === location.pathname;
   const page = {
@@ -80,10 +80,17 @@ function take(page, error) {
 
 function settle(page, arrived) {
   if (arrived) {
-    scrollTo(0, 0);
+    scrollTo(0, history.state?.scrollY ?? 0);
     document.querySelector('main').focus({ preventScroll: true });
   }
   if (!page.error) page.view.shown?.(page, arrived);
+}
+
+// tick keeps the times counting up, and does so less often on a page that is dear to draw.
+function tick() {
+  const { page } = app, began = performance.now();
+  setTimeout(() => setTimeout(tick, Math.max(1000, 20 * (performance.now() - began))));
+  if (page?.data && !document.hidden && !page.view.still?.(page)) redraw();
 }
 
 function pause(paused) {
@@ -120,5 +127,5 @@ followLinks(show);
 listenToKeys();
 addEventListener('hashchange', () => location.hash && start());
 document.addEventListener('visibilitychange', () => !document.hidden && !app.paused && show());
-setInterval(() => app.page && !document.hidden && redraw(), 1000); // for the times that count up
+tick();
 await start();

@@ -5,10 +5,13 @@ const svg = 'http://www.w3.org/2000/svg';
 // Characters that could hide or reorder the text around them.
 const unseen = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
+// isMap does not ask for the constructor, as data may have a key of that name.
+export const isMap = v => v != null && Object.getPrototypeOf(v) === Object.prototype;
+
 // h describes an element, as in h('a.button', {href}, 'text'). The properties may be left out.
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split('.');
-  const props = children[0]?.constructor === Object ? { ...children.shift() } : {};
+  const props = isMap(children[0]) ? { ...children.shift() } : {};
   props.class = [...classes, props.class].filter(Boolean).join(' ') || undefined;
   return new Part(tag, props, partsOf(children));
 }
@@ -35,7 +38,25 @@ export function draw(parent, ...children) {
   fill(parent, partsOf(children));
 }
 
+// refill updates the children where they stand, if they are still the same ones, as they nearly always are.
+function refill(parent, parts) {
+  let node = parent.firstChild;
+  for (const { tag, props } of parts) {
+    const was = drawn.get(node);
+    if (was?.tag !== tag || was.props.key !== props.key) return false;
+    node = node.nextSibling;
+  }
+  if (node) return false;
+  node = parent.firstChild;
+  for (const part of parts) {
+    update(node, part);
+    node = node.nextSibling;
+  }
+  return true;
+}
+
 function fill(parent, parts) {
+  if (refill(parent, parts)) return;
   const name = (part, i) => part.tag + (part.props.key === undefined ? `@${i}` : `=${part.props.key}`);
   const old = new Map([...parent.childNodes].filter(node => drawn.has(node)).map((node, i) => [name(drawn.get(node), i), node]));
   const nodes = parts.map((part, i) => {
@@ -66,15 +87,15 @@ function update(node, part) {
     return;
   }
   fill(node, part.children);
-  for (const name of Object.keys({ ...before, ...part.props })) {
-    if (before[name] !== part.props[name]) set(node, name, part.props[name]);
-  }
+  for (const name in before) if (!(name in part.props)) set(node, name, undefined, before[name]);
+  for (const name in part.props) if (before[name] !== part.props[name]) set(node, name, part.props[name], before[name]);
 }
 
-function set(node, name, value) {
+function set(node, name, value, before) {
   if (name === 'key') return;
-  if (name === 'style') for (const [property, setting] of Object.entries(value ?? {})) node.style.setProperty(property, setting);
-  else if (name === 'value' && node.tagName !== 'OPTION' && node.tagName !== 'BUTTON') {
+  if (name === 'style') {
+    for (const property in { ...before, ...value }) if (before?.[property] !== value?.[property]) node.style.setProperty(property, value?.[property] ?? '');
+  } else if (name === 'value' && node.tagName !== 'OPTION' && node.tagName !== 'BUTTON') {
     if (node !== document.activeElement) node.value = value ?? '';
   } else if (name === 'checked' || name.startsWith('on')) node[name] = value || null;
   else if (value == null || value === false) node.removeAttribute(name);

@@ -28,6 +28,7 @@ export function here() {
 export const withQuery = changes => location.pathname + search({ ...here().query, ...changes });
 
 export function go(address, { replace = false } = {}) {
+  if (!replace) history.replaceState({ scrollY }, ''); // for coming back
   history[replace ? 'replaceState' : 'pushState'](null, '', address);
   dispatchEvent(new Event('navigated'));
 }
@@ -35,7 +36,11 @@ export function go(address, { replace = false } = {}) {
 // followLinks has links within the console change the view without loading the page again.
 export function followLinks(changed) {
   addEventListener('navigated', changed);
-  addEventListener('popstate', changed);
+  addEventListener('popstate', () => {
+    if (document.activeElement.type === 'search') document.activeElement.blur(); // or it would keep its text
+    document.getElementById('dialog').close(); // its question was about the page that is left
+    changed();
+  });
   addEventListener('click', event => {
     if (event.defaultPrevented || event.button || event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
     const target = event.target.closest('a, button, input, summary, label');

@@ -6,6 +6,9 @@ import { badge, statusOf, tally } from './status.js';
 
 export const outcome = reaction => badge(reaction.outcome || 'deciding');
 
+// scope tells apart the reactions of one rule to one event.
+export const scope = ({ file, key }) => [file, key && `for ${key}`].filter(Boolean).join(' ');
+
 function answered(job) {
   const counts = {};
   for (const { status } of job.answers) counts[status] = (counts[status] ?? 0) + 1;
@@ -16,7 +19,7 @@ function answered(job) {
 function describe({ event, reaction, run, job, note }) {
   const kind = text => h('span.kind', text);
   if (event) return [kind('event'), h('a.mono', { href: to.event(event.id) }, event.tag), h('span.quiet', `from ${event.source}, `, when(event.time))];
-  if (reaction) return [kind('rule'), h('a', { href: to.rule(reaction.rule) }, reaction.rule), outcome(reaction), reaction.key && h('span.quiet', `for ${reaction.key}`)];
+  if (reaction) return [kind('rule'), h('a', { href: to.rule(reaction.rule) }, reaction.rule), outcome(reaction), h('span.quiet', scope(reaction))];
   if (run) return [kind('run'), h('a', { href: to.run(run.id) }, run.name), badge(statusOf(run)), h('span.quiet', took(run))];
   if (job) return [kind('job'), h('span.mono', job.fun), h('span.quiet', answered(job))];
   return h('span.quiet', sentence(note));

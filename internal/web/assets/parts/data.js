@@ -1,49 +1,61 @@
-// Shows any data in the manner of YAML. Long data is cut short until more is asked for.
-import { h } from '../lib/dom.js';
+// Shows any data in the manner of YAML. Of long data it shows both ends, as output has its errors last.
+import { h, isMap } from '../lib/dom.js';
+import { count } from '../lib/format.js';
 
-const firstLines = 60, longestLine = 4000;
+const firstLines = 60, mostLines = 5000, longestLine = 500;
 
-export const isMap = v => v?.constructor === Object;
-export const isBlank = v => v == null || v === '' || ((isMap(v) || Array.isArray(v)) && !Object.keys(v).length);
+export const isBlank = v => v == null || v === '' || (Array.isArray(v) && !v.length) || (isMap(v) && !Object.keys(v).length);
 
 const diffTones = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
 // Each line is [indent, label, text, class].
-function* textLines(text, indent, isDiff) {
+function addText(lines, text, indent, isDiff) {
   for (const line of text.replace(/\n$/, '').split(/\r?\n/)) {
     if (isDiff && /^(---|\+\+\+) ?$/.test(line)) continue; // they name no file
     for (let at = 0; at === 0 || at < line.length; at += longestLine) {
-      yield [indent, '', line.slice(at, at + longestLine), isDiff && diffTones[line[0]]];
+      lines.push([indent, '', line.slice(at, at + longestLine), isDiff && diffTones[line[0]]]);
     }
   }
 }
 
-function* lines(v, indent = 0, label = '') {
+function add(lines, v, indent = 0, label = '') {
   const deeper = label ? indent + 1 : indent;
   if (typeof v === 'string' && (v.trimEnd().includes('\n') || v.length > longestLine)) {
-    if (label) yield [indent, label, ''];
-    yield* textLines(v, deeper, label === 'diff:');
+    if (label) lines.push([indent, label, '']);
+    addText(lines, v, deeper, label === 'diff:');
   } else if (typeof v === 'string' && v !== '') {
-    yield [indent, label, v.replace(/\n$/, '')];
+    lines.push([indent, label, v.replace(/\n$/, '')]);
   } else if (isBlank(v) || !(isMap(v) || Array.isArray(v))) {
-    yield [indent, label, JSON.stringify(v ?? null), 'literal'];
+    lines.push([indent, label, JSON.stringify(v ?? null), 'literal']);
   } else {
-    if (label) yield [indent, label, ''];
-    for (const [key, item] of Object.entries(v)) yield* lines(item, deeper, isMap(v) ? `${key}:` : '-');
+    if (label) lines.push([indent, label, '']);
+    for (const [key, item] of Object.entries(v)) add(lines, item, deeper, isMap(v) ? `${key}:` : '-');
   }
+  return lines;
 }
 
-// data needs a name that is its own on the page, to remember how much of it is open.
+function download(v) {
+  const isText = typeof v === 'string', link = document.createElement('a');
+  link.download = isText ? 'natron.txt' : 'natron.json';
+  link.href = URL.createObjectURL(new Blob([isText ? v : JSON.stringify(v, null, 2)], { type: 'application/octet-stream' }));
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+const line = ([indent, label, text, kind]) => h('div', { class: kind, style: { '--indent': indent } }, label && h('span.label', `${label} `), text);
+
+// data needs a name that is its own on the page, to remember its lines and how many of them are open.
 export function data(page, name, v, most = firstLines) {
-  const open = (page.ui.lines ??= new Map()), limit = open.get(name) ?? most, shown = [];
-  let more = false;
-  for (const [indent, label, text, kind] of lines(v)) {
-    if ((more = shown.length === limit)) break;
-    shown.push(h('div', { class: kind, style: { '--indent': indent } }, label && h('span.label', `${label} `), text));
-  }
+  const boxes = (page.ui.boxes ??= new Map()), box = boxes.get(name) ?? { limit: most };
+  if (!box.lines || box.v !== v) boxes.set(name, Object.assign(box, { v, lines: add([], v) }));
+  const { lines, limit } = box, half = Math.floor(limit / 2);
+  if (lines.length <= limit + 3) return h('div.data', lines.map(line));
   const onclick = () => {
-    open.set(name, limit * 5);
+    box.limit = Math.min(limit * 5, mostLines);
     page.redraw();
   };
-  return h('div.data', shown, more && h('button.more', { onclick }, 'Show more'));
+  return h('div.data', lines.slice(0, half).map(line),
+    h('p.more', { key: 'more' }, `${count(lines.length - 2 * half, 'line')} left out`,
+      limit < mostLines && h('button', { onclick }, 'Show more'), h('button', { onclick: () => download(v) }, 'Download all')),
+    lines.slice(-half).map(line));
 }

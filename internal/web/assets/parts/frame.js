@@ -16,14 +16,22 @@ function switchTheme() {
 
 const tool = (name, label, onclick) => h('button.tool', { class: name, 'aria-label': label, title: label, onclick }, icon(name));
 
+const followers = ['read', 'trigger', 'approve', 'cancel', 'retry'];
+const sections = [
+  ['', 'Overview', ['read']], ['runs', 'Runs', [...followers, 'runner', 'wheel', 'exec']], ['events', 'Events', ['read']],
+  ['rules', 'Rules', [...followers, 'pause']], ['minions', 'Minions', ['read']],
+];
+
+// sectionsFor returns the sections that one of the caller's scopes opens.
+export const sectionsFor = caller => sections.filter(([, , scopes]) => scopes.some(scope => caller.may.includes(scope)));
+
 export function frame(app, content) {
   const { page, caller, offline, paused } = app;
-  const sections = [['', 'Overview', true], ['runs', 'Runs'], ['events', 'Events', true], ['rules', 'Rules'], ['minions', 'Minions', true]];
   return [
     h('button.skip', { onclick: () => document.querySelector('main').focus() }, 'Skip to the content'),
     h('header.top',
       h('a.brand', { href: to.list('') }, brand()),
-      h('nav.sections', { 'aria-label': 'Sections' }, sections.filter(([, , reads]) => !reads || page.may('read')).map(([name, text]) =>
+      h('nav.sections', { 'aria-label': 'Sections' }, sectionsFor(caller).map(([name, text]) =>
         h('a', { href: to.list(name), 'aria-current': page.section === name && 'page' }, icon(name || 'overview'), text))),
       h('button.live', { class: offline ? 'bad' : paused ? 'held' : 'good', title: paused ? 'Follow changes' : 'Stop following changes', onclick: () => app.pause(!paused) },
         offline ? 'Offline' : paused ? 'Frozen' : 'Live'),

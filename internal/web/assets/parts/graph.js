@@ -1,7 +1,7 @@
 // A run's steps from left to right, each after those that it waits for.
 import { h } from '../lib/dom.js';
 import { took } from '../lib/format.js';
-import { mark, meter, toneOf } from './status.js';
+import { mark, meter, stepStatus, toneOf } from './status.js';
 
 const width = 184, height = 58, across = width + 44, down = height + 18, margin = 24;
 
@@ -46,7 +46,7 @@ export function graph(steps, chosen, linkTo) {
       h('path', { class: [kind.startsWith('onfail') ? 'onfail' : kind, (i === chosen || step === chosen) && 'near'].filter(Boolean).join(' '), d: curve(places[step], places[i]) },
         h('title', kind))))),
     steps.map((step, i) => h('a.node', {
-      class: toneOf(step.status), href: linkTo(i), tabindex: -1, title: step.id, 'aria-current': i === chosen && 'true',
+      class: toneOf(stepStatus(step)), href: linkTo(i), tabindex: -1, title: step.id, 'aria-current': i === chosen && 'true',
       style: { left: `${places[i].x}px`, top: `${places[i].y}px`, width: `${width}px`, height: `${height}px` },
-    }, mark(step.status), h('b', step.id), h('small', h('span', step.fun), step.status !== 'skipped' && h('span', took(step))), (step.minions ?? step.runs) && meter(step.minions ?? step.runs)))));
+    }, mark(stepStatus(step)), h('b', step.id), h('small', h('span', step.fun), step.status !== 'skipped' && h('span', took(step))), (step.minions ?? step.runs) && meter(step.minions ?? step.runs)))));
 }

@@ -8,6 +8,7 @@ const drawings = {
   held: `${ring}M8 4.8V8l2.2 1.4`,
   off: `${ring}M5.3 8h5.4`,
   idle: ring,
+  unsure: `${ring}M4.9 8.6c1-2 2.1-1.6 3.1-.6s2.1 1.4 3.1-.6`,
   overview: 'M2 13.5h12M4 11V7.5M8 11V2.5M12 11V5.5',
   runs: 'M4.5 2.7v10.6L13 8z',
   events: 'M9 1.5L3.5 9H7.7L7 14.5L12.5 7H8.3z',

@@ -1,7 +1,7 @@
 // What a minion returns from applying states.
-import { h } from '../lib/dom.js';
+import { h, isMap } from '../lib/dom.js';
 import { duration } from '../lib/format.js';
-import { data, isBlank, isMap } from './data.js';
+import { data, isBlank } from './data.js';
 import { mark } from './status.js';
 
 // statesIn returns the states in the order in which they ran, or nothing for any other return.
@@ -15,15 +15,23 @@ export function statesIn(returned) {
   }).sort((a, b) => a.turn - b.turn);
 }
 
-const lineOf = (text, at = 0) => String(text).trim().split('\n').at(at).slice(0, 300);
+export const firstLine = text => String(text).trimStart().slice(0, 300).split('\n')[0];
+export const lastLine = text => String(text).trimEnd().slice(-2000).split('\n').at(-1).slice(0, 300);
 
 // gist says in one line how a job went on a minion.
 export function gist(answer) {
   const states = statesIn(answer.return), failed = states?.find(state => state.status === 'failed');
-  if (failed) return `${failed.id}: ${failed.changes?.stderr ? lineOf(failed.changes.stderr, -1) : lineOf(failed.comment)}`;
+  if (failed) return `${failed.id}: ${failed.changes?.stderr ? lastLine(failed.changes.stderr) : firstLine(failed.comment)}`;
+  const undone = states?.filter(state => state.status === 'would change').length;
+  if (undone) return `${undone} of ${states.length} states would change`;
   if (states) return `${states.filter(state => !isBlank(state.changes)).length} of ${states.length} states changed`;
   if (answer.reason || answer.return === undefined) return answer.reason ?? '';
-  return lineOf(typeof answer.return === 'string' ? answer.return : JSON.stringify(answer.return));
+  const { return: said, status, retcode } = answer;
+  if (status === 'ok') return firstLine(typeof said === 'string' ? said : JSON.stringify(said));
+  // A command has its error last, and files that did not render come as a list of errors.
+  const output = said?.stderr ?? said;
+  const cause = typeof output === 'string' ? lastLine(output) : firstLine(typeof said?.[0] === 'string' ? said[0] : JSON.stringify(said));
+  return retcode > 1 || !cause ? `${cause} (exit code ${retcode})`.trim() : cause;
 }
 
 // returned shows a return. Of states, those that failed or changed something are in view, and the rest on request.

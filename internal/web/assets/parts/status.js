@@ -13,11 +13,15 @@ const tones = {
 
 export const toneOf = status => Object.keys(tones).find(tone => tones[tone].includes(status)) ?? 'off';
 
-export const mark = status => h('span.mark', { class: toneOf(status), role: 'img', 'aria-label': status, title: status }, icon(toneOf(status)));
+const iconOf = status => icon(status === 'would change' ? 'unsure' : toneOf(status));
 
-export const badge = (status, text = status) => h('span.badge', { class: toneOf(status) }, icon(toneOf(status)), text);
+export const mark = status => h('span.mark', { class: toneOf(status), role: 'img', 'aria-label': status, title: status }, iconOf(status));
+
+export const badge = (status, text = status) => h('span.badge', { class: toneOf(status) }, iconOf(status), text);
 
 export const statusOf = run => (run.approval ? 'needs approval' : run.status);
+
+export const stepStatus = step => (step.would_change ? 'would change' : step.status);
 
 export const hasEnded = run => ['succeeded', 'failed', 'cancelled'].includes(run.status);
 

@@ -2,7 +2,7 @@ import { path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { moment, when } from '../lib/format.js';
 import { to } from '../lib/place.js';
-import { chain, outcome } from '../parts/chain.js';
+import { chain, outcome, scope } from '../parts/chain.js';
 import { data, isBlank } from '../parts/data.js';
 import { card, choice, crumbs, empty, facts, filter, heading, older } from '../parts/layout.js';
 import { globOf, period, since } from './runs.js';
@@ -10,7 +10,7 @@ import { globOf, period, since } from './runs.js';
 const listed = 4;
 
 const reaction = r => h('div.reaction',
-  h('div.line', h('a', { href: to.rule(r.rule) }, r.rule), outcome(r), r.key && h('span.quiet.clip', `for ${r.key}`)),
+  h('div.line', h('a', { href: to.rule(r.rule) }, r.rule), outcome(r), h('span.quiet.clip', scope(r))),
   h('div.quiet.clip', { title: r.detail }, r.runs?.slice(0, listed).map(id => [h('a.mono', { href: to.run(id) }, `run ${id}`), ' ']), r.detail));
 
 function reactions(e) {

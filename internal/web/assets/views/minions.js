@@ -3,7 +3,7 @@ import { h } from '../lib/dom.js';
 import { count, number, sentence, when } from '../lib/format.js';
 import { to } from '../lib/place.js';
 import { act, ask } from '../parts/actions.js';
-import { data, isBlank, isMap } from '../parts/data.js';
+import { data, isBlank } from '../parts/data.js';
 import { card, choice, crumbs, empty, facts, filter, heading, pager, table } from '../parts/layout.js';
 import { badge, hasEnded, mark } from '../parts/status.js';
 
@@ -63,20 +63,15 @@ export const minions = {
 
 export const minion = {
   title: ({ id }) => id,
-
-  async load(page) {
-    const literal = page.id.replace(/[*?[]/g, '[$&]');
-    const [m, returns] = await Promise.all([page.get(path`/minions/${page.id}`), page.get('/events', { tag: `salt/job/*/ret/${literal}`, limit: 10 })]);
-    return { m, returns };
-  },
+  load: page => page.get(path`/minions/${page.id}`),
 
   render(page) {
-    const { m, returns } = page.data;
-    const job = (key, status, fun, href, time, args = []) =>
-      h('li.row', { key }, h('div.line', mark(status), h('a.main', { href }, fun), h('span.mono.quiet.clip', args.filter(arg => !isMap(arg)).join(' ')), h('span.quiet.end', when(time))));
+    const m = page.data;
+    const job = (key, status, fun, href, time, args) =>
+      h('li.row', { key }, h('div.line', mark(status), h('a.main', { href }, fun), h('span.mono.quiet.clip', args), h('span.quiet.end', when(time))));
     const jobs = [
       ...m.working.map(j => job(j.jid, 'running', j.fun, to.run(j.run), j.started)),
-      ...returns.map(e => job(e.id, e.data.success && !e.data.retcode ? 'ok' : 'failed', e.data.fun, e.run ? to.run(e.run) : to.event(e.id), e.time, e.data.fun_args)),
+      ...m.answered.map(j => job(j.event, j.ok ? 'ok' : 'failed', j.fun, j.run ? to.run(j.run) : to.event(j.event), j.time, j.args)),
     ];
     return [
       crumbs(['Minions', to.list('minions')]),

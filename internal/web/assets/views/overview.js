@@ -1,6 +1,6 @@
 import { path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { count, number, sentence, sum, took, when } from '../lib/format.js';
+import { clock, count, number, sentence, sum, took, when } from '../lib/format.js';
 import { to } from '../lib/place.js';
 import { chart } from '../parts/chart.js';
 import { card, choice, empty, heading, notice } from '../parts/layout.js';
@@ -26,6 +26,13 @@ function tiles({ minutes, approvals, minions, backlog, backlog_since: since, ope
 const item = (status, run, time, ...below) => h('li.row', { key: run.id },
   h('div.line', mark(status), h('a.main', { href: to.run(run.id) }, run.name), h('span.mono.quiet.clip', run.tag ?? run.user), h('span.quiet.end', time)), h('div.below', below));
 
+// A rule that fails starts no run, so nothing else on the page would show it.
+function ruleErrors({ rule_errors: errors, minutes }) {
+  return errors.length > 0 && card([`${count(sum(minutes.map(m => m.rule_errors)), 'error')} in rules`, h('a', { href: to.list('rules') }, 'See the rules')],
+    h('ul.items', errors.map(({ rule, event, error, minute }) => h('li.row', { key: rule },
+      h('div.line', mark('error'), h('a.main', { href: to.event(event) }, rule), h('span.clip', { title: error }, error), h('span.quiet.end', clock(minute)))))));
+}
+
 const all = status => h('a', { href: to.list('runs', { status }) }, 'See all');
 
 export const overview = {
@@ -46,6 +53,7 @@ export const overview = {
       now.refusing && notice('bad', h('strong', 'Events are being refused. '), sentence(now.refusing)),
       now.reload_error && notice('bad', h('strong', 'The edited rules did not load, so the old ones still serve.'), h('pre', now.reload_error)),
       tiles(now),
+      ruleErrors(now),
       h('div.pair',
         card(['Latest failures', all('failed')], trails.length
           ? h('ul.items', trails.map(([run, found]) => item('failed', run, when(run.ended), trail(found))))

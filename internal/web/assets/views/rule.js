@@ -6,7 +6,7 @@ import { card, crumbs, empty, facts, heading, notice } from '../parts/layout.js'
 import { latestRuns, runTable } from '../parts/runs.js';
 import { badge, ranked } from '../parts/status.js';
 import { eventList } from './events.js';
-import { holding, pauseButton, standing } from './rules.js';
+import { holding, loadRules, pauseButton, standing } from './rules.js';
 import { triggerForm } from './trigger.js';
 
 function outcomes(rule) {
@@ -24,7 +24,7 @@ export const rule = {
   async load(page) {
     const { get, id, may } = page;
     const [{ rules }, runs, found] = await Promise.all([
-      get('/rules'), latestRuns(page, { rule: id }).catch(error => (error.status === 403 ? null : Promise.reject(error))),
+      loadRules(get), latestRuns(page, { rule: id }).catch(error => (error.status === 403 ? null : Promise.reject(error))),
       may('read') && get('/events/search', { rule: id, limit: 8 }),
     ]);
     const rule = rules.find(({ name }) => name === id);
@@ -39,7 +39,7 @@ export const rule = {
       crumbs(['Rules', to.list('rules')]),
       heading([rule.name, standing(rule)], pauseButton(page, rule)),
       facts(['Tags', mono(rule.tags.join(', '))], ['When', mono(rule.when)], ['Cron', mono(rule.cron)], ['Next', rule.next_tick && when(rule.next_tick)],
-        ['Starts', mono(rule.starts?.join(', '))], ['Paused by', rule.paused_by], ['Now', holding(rule)]),
+        ['Starts', mono(rule.starts.join(', '))], ['Paused by', rule.paused_by], ['Now', holding(rule)]),
       rule.last_error && notice('bad', h('strong', 'Its last error, for ', h('a', { href: to.event(rule.last_error_event) }, 'this event')), h('pre', rule.last_error)),
       h('div.pair', card('Outcomes', outcomes(rule)), rule.may?.includes('trigger') && card('Start it by hand', triggerForm(page, rule))),
       runs?.length > 0 && card(['Latest runs', all('runs')], runTable(runs)),

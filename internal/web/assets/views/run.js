@@ -7,7 +7,7 @@ import { chain } from '../parts/chain.js';
 import { data, isBlank } from '../parts/data.js';
 import { graph } from '../parts/graph.js';
 import { card, crumbs, empty, facts, filter, heading, notice } from '../parts/layout.js';
-import { badge, hasEnded, statusOf } from '../parts/status.js';
+import { badge, hasEnded, statusOf, stepStatus } from '../parts/status.js';
 import { timeline } from '../parts/timeline.js';
 import { trail, trailOf } from '../parts/trail.js';
 import { loadStep, stepCard } from './step.js';
@@ -50,23 +50,25 @@ function approval(page, run, { id, question }) {
       h('button.primary', { value: 'approve', disabled: Boolean(question.barred) }, 'Approve'), h('button', { value: 'reject' }, 'Reject')));
 }
 
-function steps(page, { run, chosen, step }) {
+function steps(page, { run, chosen, step, why }) {
   if (!run.steps.length) {
+    if (why) return card('It waits for its turn', chain(why));
     return card(null, hasEnded(run) ? empty('It has no steps', 'It ended before it had any. Its context shows what it was given.') : empty('No steps yet', 'It is being rendered, or waits for its turn.'));
   }
   if (run.steps.length === 1) return stepCard(page, run, chosen, step);
-  const linkTo = i => withQuery({ step: i, minion: '', status: '', offset: '' });
+  const rest = withQuery({ step: '', minion: '', status: '', offset: '' }), linkTo = i => `${rest}${rest.includes('?') ? '&' : '?'}step=${i}`;
   const text = page.query.find?.toLowerCase() ?? '';
   return [
     card(null, graph(run.steps, chosen, linkTo)),
     h('div.steps',
       card(['Timeline', run.steps.length > 12 ? filter('find', 'Step, function or status') : h('span.quiet', count(run.steps.length, 'step'))],
-        timeline(run, chosen, linkTo, s => `${s.id} ${s.fun} ${s.status}`.toLowerCase().includes(text))),
+        timeline(run, chosen, linkTo, s => `${s.id} ${s.fun} ${stepStatus(s)}`.toLowerCase().includes(text))),
       stepCard(page, run, chosen, step)),
   ];
 }
 
-function context(page, { request, pillar, opts, saltenv }) {
+function context(page, { request, pillar: whole, opts, saltenv }) {
+  const pillar = isBlank(whole) ? request.kwargs?.pillar : whole; // a run that has not rendered has only what it was given
   return h('div.pair',
     card('Pillar', isBlank(pillar) ? empty('It has no pillar', 'A rule gives one with its pillar or its params.') : data(page, 'pillar', pillar)),
     card('Request', data(page, 'request', { ...request, ...(saltenv && { saltenv }) })),
@@ -74,7 +76,7 @@ function context(page, { request, pillar, opts, saltenv }) {
 }
 
 function rendered(page, sources = []) {
-  if (!sources.length) return card(null, empty('No file was rendered', 'Only a runbook has one. Files that minions apply are rendered there.'));
+  if (!sources.length) return card(null, empty('No file was rendered', 'Only a runbook that has rendered has one. Files that minions apply are rendered there.'));
   return sources.map(({ name, text }) => card(name, data(page, `sls ${name}`, text, 400)));
 }
 
@@ -89,7 +91,9 @@ function reveal(selector) {
 
 export const run = {
   title: ({ data: { run } }) => `${run.name} ${statusOf(run)}`,
-  run: ({ data: { run }, tab }) => (hasEnded(run) && tab !== 'causes' ? run.id : ''),
+  // It also shows other runs: its causes, those ahead of it in a queue, and those that its steps have going.
+  run: ({ data: { run, why } }) => (why || (!hasEnded(run) && run.steps.some(step => step.runs)) ? '' : run.id),
+  still: ({ data: { run }, tab }) => hasEnded(run) && tab !== 'causes',
   shown: () => ['.graph', '.timeline'].forEach(reveal),
 
   async load(page) {
@@ -97,7 +101,7 @@ export const run = {
     const [stopped, given, why, step] = await Promise.all([
       run.status === 'failed' && !run.errors && trailOf(page, run),
       (tab === 'context' || tab === 'sls') && page.get(path`/runs/${id}/context`),
-      tab === 'causes' && page.get(path`/why/${id}`),
+      (tab === 'causes' || (run.status === 'queued' && page.may('read'))) && page.get(path`/why/${id}`),
       !tab && run.steps.length > 0 && loadStep(page, chosen),
     ]);
     return { run, chosen, stopped, given, why, step };
@@ -116,7 +120,8 @@ export const run = {
       h('div', run.errors && notice(run.status === 'failed' ? 'bad' : 'off', h('pre', run.errors.join('\n'))),
         run.status === 'cancelled' && !run.errors && notice('off', sentence(run.steps.findLast(step => step.status === 'failed')?.brief ?? 'cancelled')),
         stopped && notice('bad', h('strong', 'Stopped at '), trail(stopped)),
-        run.steps.filter(step => step.question).map(step => approval(page, run, step))),
+        run.steps.filter(step => step.question).map(step => approval(page, run, step)),
+        run.asking?.map(below => notice('held', h('strong', 'A run that it started waits for approval: '), h('a', { href: to.run(below.id) }, below.name)))),
       h('nav.tabs', { 'aria-label': 'Parts of the run' }, tabs.map(([name, text]) =>
         h('a', { href: to.run(run.id) + (name && `/${name}`), 'aria-current': (page.tab ?? '') === name && 'page' }, text))),
       tabs.some(([name]) => name === (page.tab ?? '')) ? content[page.tab ?? '']() : card(null, empty('Not found', 'A run has only the parts above.')),

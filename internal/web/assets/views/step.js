@@ -6,7 +6,7 @@ import { to, withQuery } from '../lib/place.js';
 import { data, isBlank } from '../parts/data.js';
 import { card, choice, empty, facts, filter, pager } from '../parts/layout.js';
 import { gist, returned } from '../parts/states.js';
-import { badge, mark, ranked, statusOf, tally } from '../parts/status.js';
+import { badge, mark, ranked, statusOf, stepStatus, tally } from '../parts/status.js';
 
 const limit = 50;
 
@@ -49,7 +49,7 @@ export function stepCard(page, run, index, step) {
   const given = { ...(!isBlank(step.args) && { arg: step.args }), ...step.kwargs };
   if (given.name === step.id) delete given.name;
   const said = step.comment || (step.brief && `Waits for ${step.brief}`);
-  return card([step.id, h('span.quiet', step.fun), badge(step.status)], h('div.step', { key: index },
+  return card([step.id, h('span.quiet', step.fun !== step.id && step.fun), badge(stepStatus(step))], h('div.step', { key: index },
     step.requisites && facts(...[...Map.groupBy(step.requisites, ({ kind }) => kind)].map(([kind, others]) =>
       [kind, others.map(({ step: other }, i) => [i > 0 && ', ', h('a', { href: to.run(run.id, { step: other }) }, run.steps[other]?.id)])])),
     said && h('p.comment', said),

@@ -5,32 +5,39 @@ import { go, to } from '../lib/place.js';
 import { act } from '../parts/actions.js';
 
 const shown = v => (typeof v === 'string' ? v : JSON.stringify(v));
+const startOf = param => (param.default === undefined ? '' : shown(param.default));
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const choicesOf = param => param.choices ?? (param.type === 'boolean' ? [true, false] : null);
 
 function control(param, name) {
   const { type, required, default: usual } = param, choices = choicesOf(param);
   if (choices && type === 'list') {
-    return h('span.chips', choices.map((choice, i) => h('label', h('input', { type: 'checkbox', name, value: i, checked: usual?.includes(choice) }), shown(choice))));
+    return h('span.chips', choices.map((choice, i) => h('label', h('input', { type: 'checkbox', name, value: i, checked: usual?.some(item => same(item, choice)) }), shown(choice))));
   }
   if (choices) {
-    return h('select', { id: name, name, required }, usual === undefined && h('option', { value: '' }), choices.map((choice, i) => h('option', { value: i, selected: choice === usual }, shown(choice))));
+    return h('select', { id: name, name, required }, usual === undefined && h('option', { value: '' }), choices.map((choice, i) => h('option', { value: i, selected: same(choice, usual) }, shown(choice))));
   }
-  const common = { id: name, name, required, value: usual === undefined ? '' : shown(usual), spellcheck: 'false', autocapitalize: 'off', autocomplete: 'off' };
+  const common = { id: name, name, required, value: startOf(param), spellcheck: 'false', autocapitalize: 'off', autocomplete: 'off' };
   if (type === 'list' || type === 'map') return h('textarea', { ...common, rows: 2, placeholder: type === 'list' ? '["a", "b"]' : '{"key": "value"}' });
+  if (common.value.includes('\n')) return h('textarea', { ...common, rows: 3 }); // an input would drop the line ends
   return h('input', { ...common, ...(type !== 'string' && { type: 'number', step: type === 'integer' ? 1 : 'any' }) });
 }
 
-// valueOf returns nothing for a field that is empty or as it was, and leaves that to the rule's default.
+// valueOf returns nothing for a field that is as it was, and leaves that to the rule's default.
 function valueOf(param, texts) {
-  const choices = choicesOf(param), [text] = texts;
-  if (choices && param.type === 'list') return texts.length || param.default ? texts.map(i => choices[i]) : undefined;
-  if (!text || (!choices && text === shown(param.default))) return undefined;
+  const choices = choicesOf(param), text = texts[0]?.replaceAll('\r\n', '\n');
+  if (choices && param.type === 'list') return texts.length || param.default || param.required ? texts.map(i => choices[i]) : undefined;
   if (choices) return choices[text];
+  if (text === startOf(param)) return undefined;
   if (param.type === 'string') return text;
+  if (!text.trim()) throw new Error(`the parameter ${param.name} needs a value`);
+  // A browser takes numbers such as .5 and 007, and JSON does not.
+  if (param.type === 'integer' && /^-?\d+$/.test(text)) return parse(`[${BigInt(text)}]`)[0];
+  if (param.type === 'integer' || param.type === 'number') return Number(text);
   try {
-    return parse(`[${text}]`)[0];
+    return parse(text);
   } catch (error) {
-    throw new Error(`${param.name} must be written as JSON: ${error.message}`);
+    throw new Error(`the parameter ${param.name} must be written as JSON: ${error.message}`);
   }
 }
 

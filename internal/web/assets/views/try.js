@@ -4,7 +4,7 @@ import { h } from '../lib/dom.js';
 import { number, sentence } from '../lib/format.js';
 import { to } from '../lib/place.js';
 import { act } from '../parts/actions.js';
-import { outcome } from '../parts/chain.js';
+import { outcome, scope } from '../parts/chain.js';
 import { data, isBlank } from '../parts/data.js';
 import { card, notice } from '../parts/layout.js';
 import { badge, mark } from '../parts/status.js';
@@ -30,7 +30,7 @@ function verdict(page, tried) {
   return [
     tried.note && notice('held', sentence(tried.note)),
     h('ul.chain', tried.reactions.map((r, i) => h('li',
-      h('div.line', h('span.kind', 'rule'), h('a', { href: to.rule(r.rule) }, r.rule), r.outcome === 'ran' ? badge('ran', 'would run') : outcome(r), r.key && h('span.quiet', `for ${r.key}`)),
+      h('div.line', h('span.kind', 'rule'), h('a', { href: to.rule(r.rule) }, r.rule), r.outcome === 'ran' ? badge('ran', 'would run') : outcome(r), h('span.quiet.clip', scope(r))),
       r.detail && h('p.comment', r.detail), h('ul', r.runs?.map((run, j) => triedRun(page, run, `try ${i} ${j}`)))))),
   ];
 }
