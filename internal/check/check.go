@@ -101,7 +101,7 @@ func (c *checker) settle() (findings []Finding) {
 		findings = append(findings, f.surveyed...)
 		// A file that a template imports may make no sense by itself.
 		if f.imported && !f.named {
-			findings = append(findings, slices.DeleteFunc(f.found, func(found Finding) bool { return found.Kind != Missing })...)
+			findings = append(findings, slices.DeleteFunc(f.found, func(found Finding) bool { return found.Kind != Missing && found.Kind != Bridged })...)
 			continue
 		}
 		// A state file may count on any other in the same highstate. A runbook mostly runs by itself.

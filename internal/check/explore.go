@@ -43,7 +43,7 @@ func (f *file) explore(ctx context.Context) (found []Finding) {
 			}
 			judged[finding] = true
 			cleared := slices.ContainsFunc(drafts, func(other *draft) bool { return other.clears(finding, d) })
-			if finding.Kind == Missing || !cleared && f.confirm(ctx, d, finding, &trials) {
+			if finding.Kind == Missing || finding.Kind == Bridged || !cleared && f.confirm(ctx, d, finding, &trials) {
 				found = append(found, finding)
 			}
 		}

@@ -22,11 +22,12 @@ const (
 	Argument  Kind = "argument"  // a function would refuse its arguments
 	Missing   Kind = "missing"   // natron lacks it
 	Ignored   Kind = "ignored"   // a Salt setting has no effect
+	Bridged   Kind = "bridged"   // it goes to Salt
 	Warning   Kind = "warning"   // it may be a slip
 )
 
 // Fails reports whether a finding of this kind fails the check.
-func (k Kind) Fails() bool { return k != Ignored && k != Warning }
+func (k Kind) Fails() bool { return k != Ignored && k != Bridged && k != Warning }
 
 // Finding is one thing to tell the author of a file.
 type Finding struct {
@@ -35,7 +36,7 @@ type Finding struct {
 	Line    int    `json:"line"`
 	Kind    Kind   `json:"kind"`
 	Message string `json:"message"`
-	// Lack is set where the kind is Missing or Ignored.
+	// Lack is set where the kind is Missing, Ignored or Bridged.
 	Lack Lack `json:"-"`
 
 	// wants is the step that a reference asks for, which another file may yet declare.

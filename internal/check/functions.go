@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/orchestrate"
@@ -15,6 +16,7 @@ import (
 type functions struct {
 	registry *orchestrate.Registry
 	plugins  []plugins.Outline
+	bridge   config.SaltBridge
 	closest  sync.Map // by kind and name
 }
 
@@ -32,7 +34,7 @@ func (fs *functions) isState(name string) bool {
 func (fs *functions) lookup(at place, kind orchestrate.Kind, name string) (orchestrate.Function, []Finding) {
 	f, ok := fs.registry.Lookup(kind, name)
 	if ok {
-		return f, nil
+		return f, fs.bridged(at, kind, name, "")
 	}
 	if f, doubts, ok := fs.plugin(at, kind, name); ok {
 		return f, doubts
@@ -42,6 +44,9 @@ func (fs *functions) lookup(at place, kind orchestrate.Kind, name string) (orche
 	if !ok {
 		closest = nearestFunction(name, fs.registry.Names(kind))
 		fs.closest.Store(key, closest)
+	}
+	if bridged := fs.bridged(at, kind, name, closest.(string)); bridged != nil {
+		return f, bridged
 	}
 	lack := Lack{strings.ToUpper(key[0][:1]) + key[0][1:] + " functions", name, closest.(string)}
 	return f, []Finding{lackingf(at, lack, "natron has no %s %q%s", kind, name, suggest.Hint(name, []string{lack.Closest}))}

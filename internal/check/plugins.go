@@ -20,6 +20,7 @@ func (c *checker) functionsFor(f *file) *functions {
 	}
 	if c.byRoot[f.root] == nil {
 		c.byRoot[f.root] = newFunctions(c.functions.registry)
+		c.byRoot[f.root].bridge = c.functions.bridge
 		c.byRoot[f.root].plugins = append(c.byRoot[f.root].plugins, c.functions.plugins...)
 		c.byRoot[f.root].plugins = append(c.byRoot[f.root].plugins, outlineOf(f.root))
 	}

@@ -48,6 +48,7 @@ func (c *checker) readSettings(ctx context.Context, o Options) {
 		master, err := config.LoadMaster(o.Dir)
 		_, ruleFaults := o.Rules(master)
 		c.noteSettings(&master.Common, errors.Join(err, ruleFaults))
+		c.readBridge(master)
 		states := c.addRoots(&master.Common)
 		for _, entry := range master.Reactor {
 			c.readRule(ctx, entry, master.Dir, states)

@@ -74,7 +74,11 @@ func (c *checker) notePython(path string) {
 		if plugins.IsFolder(parts[i]) {
 			why += "; a plugin's name does not end in .py"
 		}
-		c.findings = append(c.findings, lackingf(place{Path: path, Line: 1}, Lack{Group: pythonFiles, Name: name}, why, name))
+		found := lackingf(place{Path: path, Line: 1}, Lack{Group: pythonFiles, Name: name}, why, name)
+		if c.functions.bridge.On() && strings.HasPrefix(name, "_") {
+			found.Kind, found.Message = Bridged, name+" is left to Salt"
+		}
+		c.findings = append(c.findings, found)
 	}
 }
 

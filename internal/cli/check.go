@@ -77,7 +77,7 @@ func describeReport(report check.Report) string {
 		case check.Missing:
 			missing++
 			continue
-		case check.Ignored:
+		case check.Ignored, check.Bridged:
 			continue
 		case check.Warning:
 			warnings++

@@ -14,6 +14,7 @@ import (
 	"github.com/natron/natron/internal/modules/saltutil"
 	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/runners"
+	"github.com/natron/natron/internal/saltbridge/handover"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -40,18 +41,19 @@ func (s *Sim) confine(host *orchestrate.Host, files *tree.Tree, checkReturner fu
 	}
 	s.stepHost = new(*host)
 	outline := plugins.Outline{Files: plugins.Files{Tree: files, Env: s.site.Settings.Saltenv}}
-	host.Functions = orchestrate.NewRegistry(forTemplates...).Or(standIns{outline, s.asCall})
-	s.stepHost.Functions = orchestrate.NewRegistry(forSteps...).Or(standIns{outline, s.asStep})
+	salts := handover.Outline{Settings: &s.site.Settings.SaltBridge, Own: orchestrate.NewRegistry(all...)}
+	host.Functions = orchestrate.NewRegistry(forTemplates...).Or(standIns{outline, s.asCall}).Or(standIns{salts, s.asCall})
+	s.stepHost.Functions = orchestrate.NewRegistry(forSteps...).Or(standIns{outline, s.asStep}).Or(standIns{salts, s.asStep})
 }
 
-// standIns take the place of plugins, which a simulation never runs.
+// standIns take the place of plugins and of Salt's functions, which a simulation never runs.
 type standIns struct {
-	plugins.Outline
+	orchestrate.Fallback
 	as func(orchestrate.Function) orchestrate.Function
 }
 
 func (s standIns) Lookup(kind orchestrate.Kind, name string) (orchestrate.Function, bool) {
-	f, ok := s.Outline.Lookup(kind, name)
+	f, ok := s.Fallback.Lookup(kind, name)
 	if ok {
 		f = s.as(f)
 	}

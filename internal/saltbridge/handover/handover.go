@@ -121,3 +121,22 @@ func (s *Salt) call(ctx context.Context, r *request) (orchestrate.Result, error)
 	}
 	return s.finish(ctx, r, jid)
 }
+
+// Outline declares the functions that natron lacks and would hand over, for a simulation.
+type Outline struct {
+	Settings *config.SaltBridge
+	Own      *orchestrate.Registry
+}
+
+// Names lists nothing, as only Salt knows its functions.
+func (Outline) Names(orchestrate.Kind) []string { return nil }
+
+// Lookup returns a function that only fails.
+func (o Outline) Lookup(kind orchestrate.Kind, name string) (orchestrate.Function, bool) {
+	if !Goes(o.Settings, o.Own, kind, name) {
+		return orchestrate.Function{}, false
+	}
+	return orchestrate.Define(orchestrate.About{Kind: kind, Name: name}, func(context.Context, *orchestrate.Call, arguments) (orchestrate.Result, error) {
+		return orchestrate.Failf("%s goes to Salt, which a simulation does not reach", name), nil
+	}), true
+}

@@ -37,7 +37,7 @@ func newRequest(kind orchestrate.Kind, name string, a arguments, test bool) (r *
 		c.Fun, c.Args = "salt.cmd", value.Strings(name).Append(c.Args.Items()...)
 	case orchestrate.State:
 		err = defuse.State(c)
-		c = defuse.Call{Fun: "salt.cmd", Args: value.Strings("state.single", name), Kwargs: c.Kwargs.With("concurrent", value.Bool(true))}
+		c = defuse.Call{Fun: "salt.cmd", Args: value.Strings("state.single", name), Kwargs: c.Kwargs}
 		if test {
 			c.Kwargs = c.Kwargs.With("test", value.Bool(true))
 		}

@@ -1,0 +1,37 @@
+package check
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+
+	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/saltbridge/handover"
+	"github.com/natron/natron/internal/saltbridge/netapi"
+	"github.com/natron/natron/internal/suggest"
+	"github.com/natron/natron/orchestrate"
+)
+
+// readBridge checks the bridge's files, and does not reach for Salt.
+func (c *checker) readBridge(master *config.Master) {
+	if c.functions.bridge = master.SaltBridge; !master.SaltBridge.On() || master.SaltBridge.PasswordFile == "" {
+		return
+	}
+	if _, err := netapi.New(&master.SaltBridge); err != nil {
+		found := findingOf(master.FaultAt(err, "salt_bridge"), master.Dir, Config)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+			found.Kind, found.Message = Warning, found.Message+"; a master does not start without it"
+		}
+		c.findings = append(c.findings, found)
+	}
+}
+
+// bridged returns the finding that a call goes to Salt, if it does. closest is a name that it may be a slip for.
+func (fs *functions) bridged(at place, kind orchestrate.Kind, name, closest string) []Finding {
+	if !handover.Goes(&fs.bridge, fs.registry, kind, name) {
+		return nil
+	}
+	f := findingf(at, Bridged, "the %s %q goes to Salt%s", kind, name, suggest.Hint(name, strings.Fields(closest)))
+	f.Lack = Lack{strings.ToUpper(string(kind[:1])) + string(kind[1:]) + " functions that go to Salt", name, closest}
+	return []Finding{f}
+}
