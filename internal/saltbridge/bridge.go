@@ -7,9 +7,7 @@ package saltbridge
 import (
 	"context"
 	"log/slog"
-	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -67,12 +65,13 @@ type Bridge struct {
 	jobs     *jobs.Jobs
 	salt     *handover.Salt
 	keys     keys
+	wheels   wheelEchoes
 	shadowed sync.WaitGroup
 }
 
 // Open returns a bridge, which reaches for Salt once it runs.
 func Open(ctx context.Context, c Config) (b *Bridge, err error) {
-	b = &Bridge{config: c, settings: &c.Settings.SaltBridge, keys: keys{turn: make(chan struct{}, 1)}}
+	b = &Bridge{config: c, settings: &c.Settings.SaltBridge, keys: keys{turn: make(chan struct{}, 1)}, wheels: wheelEchoes{}}
 	b.salt = handover.New(b.settings, c.Client)
 	b.feed = feed.New(feed.Config{Client: c.Client, Engine: c.Engine, File: c.File, Sift: b.sift, Logger: c.Logger})
 	b.jobs, err = jobs.Open(ctx, jobs.Config{
@@ -150,29 +149,6 @@ func (b *Bridge) Version(id string) string {
 // ActiveJobs lists the jobs that some minion has not answered, the oldest first.
 func (b *Bridge) ActiveJobs() []string {
 	return sorted(b.config.Fleet.ActiveJobs(), b.jobs.ActiveJobs())
-}
-
-var (
-	// bareJID is the tag of an older form of salt/job/JID/new, which does not say whose job it is.
-	bareJID = regexp.MustCompile(`^\d{20}(_\d+)?$`)
-	callTag = regexp.MustCompile(`^salt/(job/[^/]+/new|(run|wheel)/[^/]+/(new|ret))$`)
-)
-
-// sift leaves out Salt's echo of this master's own work, which the engine announces itself.
-func (b *Bridge) sift(tag string, data value.Map) (_ value.Map, store bool) {
-	switch {
-	case b.jobs.Hear(tag, data), bareJID.MatchString(tag):
-		return data, false
-	case callTag.MatchString(tag) && netapi.Text(data, "user") == b.settings.Username:
-		b.salt.Hear(tag, data)
-		return data, false
-	case strings.HasPrefix(tag, "salt/job/") && strings.HasSuffix(tag, "/error"):
-		// Salt repeats a refused request whole, with the caller's token or password and its own key.
-		return data.Without("key", "kwargs"), netapi.Text(netapi.Within(data, "kwargs", "metadata"), "natron") != b.config.Settings.ID
-	case tag == "salt/key", tag == "salt/auth" && netapi.Text(data, "act") == "accept", strings.HasPrefix(tag, "salt/minion/"):
-		b.keys.notice(tag, netapi.Text(data, "id"))
-	}
-	return data, true
 }
 
 func split(ids []string, first func(string) bool) (yes, no []string) {

@@ -27,7 +27,7 @@ func Awaits(state orchestrate.StepState) string {
 	case a.Approval != nil:
 		what = append(what, fmt.Sprintf("approval of %q", a.Approval.Question))
 	}
-	if a.For > 0 {
+	if a.For >= time.Millisecond { // a shorter one is over before anyone reads this
 		what = append(what, "until "+state.Since.Add(a.For).Format(time.RFC3339))
 	}
 	return strings.Join(what, ", ")

@@ -21,7 +21,7 @@ func command(c Call) (Call, error) {
 	case "cmd.run", "cmd.shell", "cmd.run_all", "cmd.run_stdout", "cmd.run_stderr", "cmd.retcode", "cmd.run_bg":
 	default:
 		err := c.refuseOutside("cannot be kept as data in Salt's "+c.Fun+", but for its env and stdin", "env", "stdin")
-		return withRawInput(c), cmp.Or(err, checkEnv(c.Kwargs.Get("env")))
+		return c, cmp.Or(err, checkEnv(c.Kwargs.Get("env")), checkInput(c.Kwargs))
 	}
 	// From the third on, these functions differ in the order of their arguments.
 	names := []string{"cmd", "cwd"}
@@ -33,13 +33,13 @@ func command(c Call) (Call, error) {
 	}
 	c.Args = value.List{}
 	err := cmp.Or(
-		c.checkTemplate(), eachString(c.Kwargs.Get("cwd"), checkPath), checkEnv(c.Kwargs.Get("env")),
+		c.checkTemplate(), eachString(c.Kwargs.Get("cwd"), checkPath), checkEnv(c.Kwargs.Get("env")), checkInput(c.Kwargs),
 		c.refuseOutside("would choose how Salt runs the command", "cmd", "cwd", "env", "stdin", "runas", "group", "timeout"),
 	)
 	if err == nil && value.Marks(c.Kwargs.Get("cmd"))&value.Outside != 0 {
 		c.Kwargs, err = rewrite(c.Kwargs)
 	}
-	return withRawInput(c), err
+	return c, err
 }
 
 func rewrite(kwargs value.Map) (value.Map, error) {
@@ -93,19 +93,13 @@ func checkEnv(env value.Value) error {
 	return nil
 }
 
-// withRawInput has \n become a newline only where the author wrote it.
-func withRawInput(c Call) Call {
-	input, _ := c.Kwargs.Get("stdin").(value.String)
-	if !guard.IsOutside(input) || value.Truth(c.Kwargs.Get("stdin_raw_newlines")) {
-		return c
-	}
-	var b value.StringBuilder
-	for text, m := range input.Stretches() {
-		if m == 0 {
-			text = strings.ReplaceAll(text, `\n`, "\n")
+// checkInput refuses a \n that Salt would turn into a line break. In 3006, stdin_raw_newlines only makes the call fail.
+func checkInput(kwargs value.Map) error {
+	input, _ := kwargs.Get("stdin").(value.String)
+	for i, text := 0, input.Text(); i+1 < len(text) && !value.Truth(kwargs.Get("stdin_raw_newlines")); i++ {
+		if text[i:i+2] == `\n` && guard.IsOutside(input.Slice(i, i+2)) {
+			return fmt.Errorf("pass it in env, not stdin: %w", guard.Refuse(input, `holds \n, which Salt would turn into a line break`))
 		}
-		b.AddText(text, m)
 	}
-	c.Kwargs = c.Kwargs.With("stdin", b.Build()).With("stdin_raw_newlines", value.Bool(true))
-	return c
+	return nil
 }

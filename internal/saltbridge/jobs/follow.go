@@ -24,21 +24,20 @@ func (p *parcel) follow(ctx context.Context) {
 	if p.Again {
 		rest = 0
 	}
-	for began := time.Now(); p.rest(ctx, rest); began = time.Now() {
-		rest = pace
-		if err := p.check(ctx, began); err != nil {
+	for p.rest(ctx, rest) {
+		if err := p.check(ctx, min(rest, pace)); err != nil {
 			p.jobs.Logger.Debug("cannot ask Salt about a job", "jid", p.JID, "error", err)
 			p.each(p.Minions, func(a *assignment) { a.quiet, a.idle = 0, 0 })
 			rest = pause.Next()
 		} else {
-			pause = netapi.Backoff{}
+			rest, pause = pace, netapi.Backoff{}
 		}
 	}
 }
 
 // check asks the minions, and then the job cache about those that are not at work. In that
 // order a job that has just ended is found in one of the two.
-func (p *parcel) check(ctx context.Context, began time.Time) error {
+func (p *parcel) check(ctx context.Context, rested time.Duration) error {
 	j, ids := p.jobs, p.minions(true)
 	if len(ids) == 0 {
 		return nil
@@ -47,7 +46,7 @@ func (p *parcel) check(ctx context.Context, began time.Time) error {
 	if err != nil {
 		return err
 	}
-	spent, unseen := time.Since(began), false
+	spent, unseen := rested+roll.listened, false
 	p.each(ids, func(a *assignment) {
 		working, answered := roll.working[a.minion]
 		switch {

@@ -13,6 +13,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -132,26 +133,24 @@ func (j *Jobs) ActiveJobs() []string {
 // master's jobs, which the engine announces itself.
 func (j *Jobs) Hear(tag string, data value.Map) (own bool) {
 	id, jid := netapi.Text(data, "id"), netapi.Text(data, "jid")
-	started := tag == "salt/minion/"+id+"/start"
-	mark := netapi.Within(data, "metadata")
-	if !started && (netapi.Text(mark, "natron") != j.Master || tag != "salt/job/"+jid+"/ret/"+id) {
-		return false
-	}
+	own = tag == "salt/job/"+jid+"/ret/"+id && netapi.Text(netapi.Within(data, "metadata"), "natron") == j.Master
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	switch call := j.calls[netapi.Text(mark, "call")]; {
-	case started:
+	switch call := j.calls[jid]; {
+	case own && call != nil:
+		call.note(id, netapi.Text(netapi.Within(data, "return"), "jid") != "")
+	case own:
+		j.returned(jid, id, data)
+	case call != nil && len(call.echoed) == 0:
+		call.echoed <- struct{}{}
+	case tag == "salt/minion/"+id+"/start":
 		for _, minions := range j.awaited {
 			if a := minions[id]; a != nil && a.sent {
 				a.restarted = true
 			}
 		}
-	case call != nil:
-		call.note(id, netapi.Text(netapi.Within(data, "return"), "jid") != "")
-	default:
-		j.returned(jid, id, data)
 	}
-	return !started
+	return own
 }
 
 // returned takes a return, from its event or from the job cache. The caller holds mu.
@@ -169,10 +168,7 @@ func (j *Jobs) returned(jid, id string, data value.Map) {
 	retcode, _ := data.Get("retcode").(value.Int)
 	answer := orchestrate.Answer{Minion: id, Status: orchestrate.MinionOK, Return: value.MapStrings(data.Get("return"), a.parcel.secrets.Mark), Retcode: int(retcode)}
 	if retcode != 0 || data.Get("success") == value.Bool(false) {
-		answer.Status, answer.Retcode = orchestrate.MinionFailed, int(retcode)
-		if retcode == 0 {
-			answer.Retcode = 1
-		}
+		answer.Status, answer.Retcode = orchestrate.MinionFailed, cmp.Or(answer.Retcode, 1)
 	}
 	j.release(a)
 	j.tell(a, delivery(a, answer))

@@ -153,20 +153,19 @@ func (p *parcel) send(ctx context.Context) {
 	var pause netapi.Backoff
 	var silent time.Duration
 	for worked := time.Now(); ctx.Err() == nil; {
-		waiting, began := p.minions(false), time.Now()
+		waiting := p.minions(false)
 		if len(waiting) == 0 {
 			return
 		}
 		// Each wait is longer than all before it, so a slow minion's answer is not for ever too late.
 		roll, err := p.jobs.ask(ctx, p.JID, waiting, min(firstWait+silent, allowed-silent), p.answered)
-		asked := time.Since(began)
 		if err == nil {
 			p.withhold(roll.keyless, noKey)
 			err = p.start(ctx, call, slices.DeleteFunc(waiting, func(id string) bool { _, up := roll.working[id]; return !up }))
 		}
 		switch {
 		case err == nil:
-			if worked, silent = time.Now(), silent+asked; silent >= allowed {
+			if worked, silent = time.Now(), silent+roll.listened; silent >= allowed {
 				p.withhold(p.minions(false), "it does not answer Salt")
 			}
 		case netapi.FateOf(err) == netapi.Refused || time.Since(worked) > settings.OutageTimeout:

@@ -1,10 +1,13 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/coerce"
@@ -13,17 +16,18 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// echoTime is how long Salt has to announce a job that it has taken.
+// echoTime is how long the stream may be silent after Salt has taken a job.
 const echoTime = 2 * time.Second
 
 var errNotListening = errors.New("Salt's events are not arriving") //nolint:staticcheck // a name
 
 // rollCall is a question to minions: are you at work on this job? It is guarded by mu.
 type rollCall struct {
-	awaited  map[string]bool
-	working  map[string]bool // has each minion that has answered
-	keyless  []string        // those that Salt has no key for
-	complete chan struct{}
+	awaited          map[string]bool
+	working          map[string]bool // has each minion that has answered
+	keyless          []string        // those that Salt has no key for
+	listened         time.Duration   // for the answers
+	echoed, complete chan struct{}
 }
 
 func (c *rollCall) note(id string, working bool) {
@@ -42,7 +46,9 @@ func (c *rollCall) strike(id string) {
 // ask makes a roll call, which ends when all have answered, the time is up or enough is closed.
 // With an error, silence means nothing.
 func (j *Jobs) ask(ctx context.Context, jid string, ids []string, within time.Duration, enough <-chan struct{}) (*rollCall, error) {
-	label, call := rand.Text(), &rollCall{awaited: map[string]bool{}, working: map[string]bool{}, complete: make(chan struct{})}
+	// The form of Salt's unique_jid, which no job of natron's or Salt's can have as well.
+	label := fmt.Sprintf("%s_%d", strings.Replace(time.Now().UTC().Format("20060102150405.000000"), ".", "", 1), rand.Uint32())
+	call := &rollCall{awaited: map[string]bool{}, working: map[string]bool{}, echoed: make(chan struct{}, 1), complete: make(chan struct{})}
 	if _, err := j.Stream.Unbroken(); err != nil {
 		return call, err
 	}
@@ -60,7 +66,7 @@ func (j *Jobs) ask(ctx context.Context, jid string, ids []string, within time.Du
 
 	began := time.Now()
 	// Salt lets every account call this function.
-	keyless, err := j.publish(ctx, "", ids, defuse.Call{Fun: "saltutil.find_job", Args: value.Strings(jid)}, value.F("call", value.Str(label)))
+	keyless, err := j.publish(ctx, label, ids, defuse.Call{Fun: "saltutil.find_job", Args: value.Strings(jid)})
 	if err != nil {
 		return call, err
 	}
@@ -72,23 +78,49 @@ func (j *Jobs) ask(ctx context.Context, jid string, ids []string, within time.Du
 		}
 	}
 	j.mu.Unlock()
+	if err := j.awaitEcho(ctx, call, began); err != nil {
+		return call, err
+	}
+	echoed := time.Now()
 	select {
 	case <-call.complete:
 	case <-enough:
 	case <-ctx.Done():
 	case <-time.After(max(within, echoTime)):
-		if !j.Stream.Confirm(began) {
-			return call, errNotListening
-		}
+	}
+	call.listened = time.Since(echoed)
+	if since, err := j.Stream.Unbroken(); err != nil || since.After(began) {
+		return call, cmp.Or(err, errNotListening)
 	}
 	return call, ctx.Err()
 }
 
+// awaitEcho waits for Salt to announce a roll call. However far the stream lags, the answers are only behind that.
+func (j *Jobs) awaitEcho(ctx context.Context, call *rollCall, began time.Time) error {
+	for checked := began; time.Since(began) < j.Settings.OutageTimeout+echoTime; {
+		waited := time.Now()
+		select {
+		case <-call.echoed:
+			return nil
+		case <-call.complete:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(echoTime):
+		}
+		if since, err := j.Stream.Unbroken(); err != nil || since.After(began) || !j.Stream.Confirm(checked) {
+			return cmp.Or(err, errNotListening)
+		}
+		checked = waited
+	}
+	return errNotListening
+}
+
 // publish makes one try at a job, and returns the minions that Salt has left out. Without a jid, Salt picks one.
-func (j *Jobs) publish(ctx context.Context, jid string, ids []string, c defuse.Call, marks ...value.Field) (keyless []string, err error) {
+func (j *Jobs) publish(ctx context.Context, jid string, ids []string, c defuse.Call) (keyless []string, err error) {
 	answer, err := j.Client.Call(ctx, netapi.Lowstate("local_async", c.Fun, c.Args, c.Kwargs).Merge(value.NewMap(
 		value.F("tgt", value.Strings(ids...)), value.F("tgt_type", value.Str("list")), value.F("jid", value.Str(jid)),
-		value.F("metadata", value.NewMap(marks...).With("natron", value.Str(j.Master))),
+		value.F("metadata", value.NewMap(value.F("natron", value.Str(j.Master)))),
 	)))
 	if err != nil {
 		return nil, err
