@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -53,6 +54,8 @@ func TestConsoleSaysWhereThingsStopped(t *testing.T) {
 	b.sees(".facts", "web1")
 	b.sees(".more", "941 lines left out")
 	b.sees(".answer .data", "1000\nno space left")
+	b.click("button", "Download all")
+	b.await("the download", func() bool { text, _ := l.read("home/Downloads/natron.txt"); return strings.Count(text, "\n") == 1000 })
 	eval[bool](b, "(scrollTo(0, 300), true)")
 	b.press("ge")
 	b.sees("h1", "Events")
@@ -95,6 +98,7 @@ func TestConsoleFormSendsWhatItShows(t *testing.T) {
 	b.fill("#param6", "\b\b\b\b\b\b\b")
 	b.click("button", "Start form")
 	b.sees("h1", "succeeded")
-	assert.Equal(t, `{"cleared":"","padded":7,"share":0.5,"big":9007199254740993,"flag":false,"size":{"cpus":2},"hosts":["a"],"note":"a\nb"}`,
-		l.show(l.runs()[0].ID).Pillar.String())
+	pillar := l.show(l.runs()[0].ID).Pillar.String()
+	assert.JSONEq(t, `{"cleared":"","padded":7,"share":0.5,"big":9007199254740993,"flag":false,"size":{"cpus":2},"hosts":["a"],"note":"a\nb"}`, pillar)
+	assert.Contains(t, pillar, "9007199254740993", "which a float would round")
 }

@@ -164,6 +164,7 @@ func TestConsoleRules(t *testing.T) {
 
 func TestConsoleMinions(t *testing.T) {
 	l := newConsoleLab(t)
+	l.write("master/master.d/keys.conf", shortGrace) // after which a silent minion is down
 	f := l.startFleet("web1", "web2")
 	f.minions["web1"].stop(syscall.SIGTERM)
 	b := l.console(f.master, "/ui/", l.admin())
@@ -185,6 +186,8 @@ func TestConsoleMinions(t *testing.T) {
 	b.sees(".data", "id: web2")
 	b.click("a.main", "cmd.run")
 	b.sees(".facts", job)
+	b.sees(".answer", "awaited")
+	assert.False(t, b.shows(".answer", "null"))
 	l.openGate()
 	b.sees("h1", "succeeded")
 	b.open("/ui/minions/web2")

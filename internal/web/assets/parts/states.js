@@ -25,7 +25,7 @@ export function gist(answer) {
   const undone = states?.filter(state => state.status === 'would change').length;
   if (undone) return `${undone} of ${states.length} states would change`;
   if (states) return `${states.filter(state => !isBlank(state.changes)).length} of ${states.length} states changed`;
-  if (answer.reason || answer.return === undefined) return answer.reason ?? '';
+  if (answer.reason || answer.return === null) return answer.reason ?? '';
   const { return: said, status, retcode } = answer;
   if (status === 'ok') return firstLine(typeof said === 'string' ? said : JSON.stringify(said));
   // A command has its error last, and files that did not render come as a list of errors.

@@ -19,11 +19,12 @@ export const runs = {
     return get('/runs', { ...status, rule: query.rule, tag: globOf(query.tag), since: since(query), before: query.before, limit });
   },
 
-  render({ data, query }) {
+  render({ data, query, may }) {
     const statuses = [['', 'All'], ['running', 'Running'], ['waiting', 'Waiting'], ['approval', 'Needs approval'], ['queued', 'Queued'], ['failed', 'Failed'], ['succeeded', 'Succeeded'], ['cancelled', 'Cancelled']];
-    const nothing = Object.keys(query).length
-      ? empty('No run matches', 'Widen the filters. A rule goes by its whole name.')
-      : empty('Nothing has run yet', 'Send an event that one of your rules matches, or start a runbook:', 'natron orch NAME');
+    const none = may('read')
+      ? empty('Nothing has run yet', 'Send an event that one of your rules matches, or start a runbook:', 'natron orch NAME')
+      : empty('No run concerns you yet', 'You see your own runs, and those of the rules in your scopes. To see all, ask for the scope read.');
+    const nothing = Object.keys(query).length ? empty('No run matches', 'Widen the filters. A rule goes by its whole name.') : none;
     return [
       heading('Runs', period()),
       h('div.filters', choice('status', 'Status', statuses), filter('tag', 'Tag of the event'), filter('rule', 'Rule')),

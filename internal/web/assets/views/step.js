@@ -19,7 +19,7 @@ const section = (title, ...content) => h('div.section', h('h3', title), content)
 // answer draws a return only while it is open, as a page of them can be long.
 function answer(page, index, a, first) {
   const name = `${index} ${a.minion}`, opened = (page.ui.opened ??= new Map());
-  const open = opened.get(name) ?? (first && a.return !== undefined);
+  const open = opened.get(name) ?? (first && a.return !== null);
   const onclick = event => {
     event.preventDefault();
     opened.set(name, !open);
@@ -27,7 +27,7 @@ function answer(page, index, a, first) {
   };
   const content = () => {
     if (a.omitted) return h('a', { href: withQuery({ step: index, minion: a.minion, offset: '' }) }, 'Load this return, which is large');
-    return a.return === undefined && a.status !== 'ok' ? h('p.quiet', 'No answer has come.') : returned(page, name, a.return);
+    return a.return === null && !['ok', 'failed'].includes(a.status) ? h('p.quiet', 'No answer has come.') : returned(page, name, a.return);
   };
   return h('details.answer', { key: name, open },
     h('summary.line', { onclick }, mark(a.status), h('b', a.minion), h('span.quiet.clip', [!['ok', 'failed'].includes(a.status) && a.status, gist(a)].filter(Boolean).join(': '))),
