@@ -175,7 +175,9 @@ func (s *playedSalt) post(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	low := object(strings.TrimSuffix(strings.TrimPrefix(string(body), "["), "]"))
 	switch {
-	case r.URL.Path == "/login" && (s.quirks["away"] || netapi.Text(low, "password") != bridgePassword):
+	case r.URL.Path == "/login" && s.quirks["away"]:
+		panic(http.ErrAbortHandler)
+	case r.URL.Path == "/login" && netapi.Text(low, "password") != bridgePassword:
 		s.answer(w, "login refused")
 	case r.URL.Path == "/login":
 		s.logins++

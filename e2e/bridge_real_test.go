@@ -4,10 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
+
+// tokenLife has the bridge renew its token in the course of the test.
+const tokenLife = 20 * time.Second
 
 // bridgeCase is a lab with a real Salt, whose minions are s1 and s2, and a master with the minion n1.
 type bridgeCase struct {
@@ -17,7 +21,7 @@ type bridgeCase struct {
 
 // The cases share one Salt, which is slow to start, and run in turn.
 func TestBridgeToRealSalt(t *testing.T) {
-	salt := startRealSalt(t, "s1", "s2")
+	salt := startRealSalt(t, int(tokenLife.Seconds()), "s1", "s2")
 	salt.rules(`
   - name: fan
     tag: app/deploy
@@ -39,14 +43,15 @@ func TestBridgeToRealSalt(t *testing.T) {
 		run  func(*testing.T)
 	}{
 		{"one target, both kinds", c.bothKinds}, {"pillar fan-out", c.fanOut}, {"batch", c.batch}, {"outside text", c.outsideText},
-		{"handed over", c.handedOver}, {"cancel", c.cancel}, {"natron restarts", c.natronRestarts}, {"salt restarts", c.saltRestarts},
+		{"handed over", c.handedOver}, {"cancel", c.cancel}, {"token expires", c.tokenExpires},
+		{"natron restarts", c.natronRestarts}, {"salt restarts", c.saltRestarts},
 	} {
 		c.write("out/log", "")
 		ok := t.Run(test.name, func(sub *testing.T) {
-			c.lab.t, c.master.t = outlasting{sub, t}, outlasting{sub, t}
+			c.t, c.master.t = outlasting{sub, t}, outlasting{sub, t}
 			test.run(sub)
 		})
-		c.lab.t, c.master.t = t, t
+		c.t, c.master.t = t, t
 		require.True(t, ok, "%s", &c.master.stderr)
 	}
 	assert.NotContains(t, c.master.stderr.String()+c.ok("events", "--since", "1h", "--out=json"), bridgePassword)
@@ -171,6 +176,15 @@ func (c bridgeCase) cancel(*testing.T) {
 	c.master.await("the job is gone", gone)
 }
 
+func (c bridgeCase) tokenExpires(t *testing.T) {
+	up := c.awaitEvent("natron/bridge/up").Time
+	c.master.await("the first token has expired", func() bool { return time.Since(up) > tokenLife })
+	c.salt.fire("s1", "still/here", "{}")
+	c.awaitEvent("still/here")
+	assert.Len(t, c.events("still/here"), 1)
+	assert.Empty(t, c.events("natron/bridge/gap"))
+}
+
 // twoSteps starts a run whose first job waits for a gate, and returns once it does.
 func (c bridgeCase) twoSteps(gate string) string {
 	c.write("states/book.sls", fmt.Sprintf(`
@@ -205,6 +219,8 @@ func (c bridgeCase) natronRestarts(t *testing.T) {
 func (c bridgeCase) saltRestarts(t *testing.T) {
 	gaps := len(c.events("natron/bridge/gap"))
 	id := c.twoSteps("two")
+	runner := c.id("runner", "--async", "custom.note", "runner", "hold=two")
+	c.master.await("the runner is at work", c.logged(3))
 	c.salt.crash("salt-api", "master")
 	c.salt.crash("salt-master", "master")
 	c.awaitEvent("natron/bridge/down")
@@ -212,7 +228,8 @@ func (c bridgeCase) saltRestarts(t *testing.T) {
 	c.master.await("the gap is on record", func() bool { return len(c.events("natron/bridge/gap")) > gaps })
 	c.write("out/two", "")
 	c.awaitStatus(id, succeeded)
-	assert.ElementsMatch(t, []string{"first-s1", "first-s2", "second-s1", "second-s2"}, c.log())
+	c.awaitStatus(runner, succeeded)
+	assert.ElementsMatch(t, []string{"first-s1", "first-s2", "runner", "second-s1", "second-s2"}, c.log())
 
 	// salt-api keeps its stream open while the master alone restarts.
 	c.write("out/log", "")

@@ -142,7 +142,7 @@ func (r *recorder) record() {
 
 // The other tests of the bridge rest on the recording, so this one holds it against a real Salt.
 func TestRecordedExchangesAreSalts(t *testing.T) {
-	r := &recorder{realSalt: startRealSalt(t, "s1"), all: map[string]exchange{}}
+	r := &recorder{realSalt: startRealSalt(t, 43200, "s1"), all: map[string]exchange{}}
 	r.record()
 	if *recordSalt {
 		text, err := json.MarshalIndent(r.all, "", " ")

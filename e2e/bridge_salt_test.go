@@ -42,7 +42,8 @@ def boom():
 `
 
 // startRealSalt skips the test unless Salt's commands are on PATH. natron has no link named salt-api.
-func startRealSalt(t *testing.T, minions ...string) *realSalt {
+// tokenLife is in seconds.
+func startRealSalt(t *testing.T, tokenLife int, minions ...string) *realSalt {
 	t.Helper()
 	api, err := exec.LookPath("salt-api")
 	if err != nil {
@@ -64,6 +65,7 @@ publish_port: %d
 ret_port: %d
 worker_threads: 3
 timeout: 30
+token_expire: %d
 auto_accept: True
 file_roots: {base: [@LAB@/salt/states]}
 pillar_roots: {base: [@LAB@/salt/pillar]}
@@ -75,7 +77,7 @@ external_auth:
     guest: [test.ping]
 netapi_enable_clients: [local_async, runner, runner_async, wheel]
 rest_cherrypy: {host: 127.0.0.1, port: %d, ssl_crt: @LAB@/salt/api.crt, ssl_key: @LAB@/salt/api.key}
-`, ports[0], ports[1], bridgePassword, ports[2]))
+`, ports[0], ports[1], tokenLife, bridgePassword, ports[2]))
 	for _, id := range minions {
 		s.write("salt/"+id+"/minion", common+fmt.Sprintf(`id: %s
 root_dir: @LAB@/salt/%[1]s

@@ -41,7 +41,8 @@ func TestBridgeStoresSaltsEventsAsOutsideText(t *testing.T) {
 	assert.Equal(t, []string{"v1;false"}, f.log())
 	assert.Equal(t, "salt", event.Source)
 	assert.Contains(t, f.ok("why", event.ID), "deploy")
-	assert.NotContains(t, f.ok("replay", "--since", "1h"), "cron.present")
+	f.write("states/deploy.sls", "other: {cron.absent: [user: root]}")
+	assert.Regexp(t, `(?s)\+ +status: succeeded.*\+ +step: cron.absent`, f.natron("replay", "--since", "1h").stdout)
 	assert.Len(t, f.events("salt/job/*/ret/s1"), 1, "the return of another's job is stored")
 
 	salt.play("forbidden", `"natron"`, `"other"`)

@@ -64,7 +64,8 @@ func (p *parcel) check(ctx context.Context, rested time.Duration) error {
 		return nil
 	}
 	cached, err := j.Client.Call(ctx, netapi.CachedJob(p.JID))
-	if err != nil && netapi.FateOf(err) != netapi.Refused {
+	// A cache that fails while the minions can be asked must not keep a dead one awaited for ever.
+	if err != nil && netapi.FateOf(err) == netapi.Away {
 		return err
 	}
 	returns := netapi.Within(cached, "Result")

@@ -16,7 +16,7 @@ import (
 const (
 	// salt-api forgets a session after ten idle hours, however long its token is good for.
 	longestSession = 6 * time.Hour
-	// loginPause keeps a wrong password from locking the account, however many runs wait.
+	// loginPause spaces out the tries with a wrong password, however many runs wait.
 	loginPause = 5 * time.Second
 )
 
