@@ -18,7 +18,7 @@ func TestCrashFailsTheStepThatItCutOff(t *testing.T) {
 	l.write("states/a.sls", logs("first")+step("cut", held)+logs("after", "require: [cut]")+logs("rescue", "onfail: [cut]"))
 	m := l.startMaster()
 	id := l.id("orch", "a", "--async")
-	m.await("the second step runs", l.logged(2))
+	m.await("the second step runs", l.noted("master", 2))
 	assert.Regexp(t, `cut +cmd.run +running`, l.ok("runs", "show", id))
 
 	m.crash()

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"syscall"
 	"testing"
 
@@ -80,10 +79,7 @@ func TestMinionRestartsUnderItsJob(t *testing.T) {
 	f := newLab(t).startFleet("m1")
 	gone := f.watchHeld()
 	job := f.job("m1", "cmd.run", held)
-	job.await("the job runs, and the minion has noted its command", func() bool {
-		notes, _ := os.ReadDir(f.path("m1/var/lib/natron/minion/commands"))
-		return len(notes) > 0 && len(f.log()) > 0
-	})
+	job.await("the job runs", f.noted("m1", 1))
 	f.killMinion("m1")
 	f.startMinions("m1")
 	assert.Contains(t, job.failure("m1"), "[lost: the minion restarted while the job was running]")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -157,8 +156,8 @@ func TestPluginsKeepSecretsAndEndWithTheirJob(t *testing.T) {
 	f.master.await("its child has ended", gone)
 
 	f.async("m1", "stuck.f")
-	f.master.await("it runs again", f.logged(2))
-	f.minions["m1"].stop(syscall.SIGKILL)
+	f.master.await("it runs again", f.noted("m1", 2))
+	f.killMinion("m1")
 	f.startMinions("m1")
 	f.master.await("the next minion has ended it", gone)
 }

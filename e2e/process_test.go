@@ -139,3 +139,19 @@ func (l *lab) watchHeld() (gone func() bool) {
 
 // logged is the condition that steps have written n words to out/log.
 func (l *lab) logged(n int) func() bool { return func() bool { return len(l.log()) >= n } }
+
+// noted is [lab.logged] for a test that kills a daemon. A command may begin just before its
+// daemon has made the note by which the next one finds it.
+func (l *lab) noted(node string, n int) func() bool {
+	notes := node + "/var/lib/natron/minion/commands"
+	if node == "master" {
+		notes = "master/var/lib/natron/master/processes"
+	}
+	return func() bool {
+		if len(l.log()) < n {
+			return false
+		}
+		entries, _ := os.ReadDir(l.path(notes))
+		return len(entries) > 0
+	}
+}

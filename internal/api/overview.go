@@ -94,7 +94,7 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) error {
 	for _, m := range minutes {
 		out.Minutes = append(out.Minutes, Minute{m.Start, m.Events, m.Succeeded, m.Failed, m.Cancelled, m.Faults})
 	}
-	if err := s.Driver.Accepting(); err != nil {
+	if err := s.Driver.Ready(r.Context()); err != nil {
 		out.Refusing = err.Error()
 	}
 	return reply(w, out)
