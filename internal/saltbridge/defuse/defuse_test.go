@@ -68,6 +68,17 @@ func TestWhatSaltWouldNotTakeAsDataIsRefused(t *testing.T) {
 		`["state.single", ["cmd.run"], {"name": "echo «x»"}]`,
 		`["state.single", ["test.nop", "x"], {"onlyif": "«x»"}]`,
 		`["state.single", ["test.nop", "«__slot__:salt:cmd.run(id)»"], {}]`,
+		`["state.single", ["cron.present", "echo «x»"], {}]`,
+		`["state.apply", [], {"localconfig": "«/tmp/x»"}]`,
+		`["state.apply", ["app"], {"test": true, "«__kwarg__»": false}]`,
+		`["test.arg", ["«²=x»"], {}]`,
+		`["saltutil.cmd", ["web1", "«cmd.run»"], {}]`,
+		`["schedule.add", ["job"], {"function": "«cmd.run»"}]`,
+		`["slsutil.renderer", [], {"string": "«{{ x }}»"}]`,
+		`["mine.get", ["«*»", "x"], {}]`,
+		`["mine.get", ["«.+»", "x", "pcre"], {}]`,
+		`["http.query", ["https://a.example.com«.b.example.com/»"], {}]`,
+		`["http.query", ["https://a.example.com/"], {"data": "«x»", "data_render": true}]`,
 		`["state.single", ["file.managed", "/a"], {"contents": "«x»", "template": "jinja"}]`,
 	} {
 		_, err := defuse.Module(call(t, text))
@@ -75,8 +86,34 @@ func TestWhatSaltWouldNotTakeAsDataIsRefused(t *testing.T) {
 	}
 	_, err := defuse.Module(call(t, `["test.arg", [{"«__kwarg__»": true}], {}]`))
 	require.ErrorContains(t, err, "named arguments")
-	_, err = defuse.Runner(call(t, `["salt.cmd", ["cmd.run", "echo «x»"], {}]`))
-	require.ErrorIs(t, err, guard.ErrOutside)
+	_, err = defuse.Module(call(t, `["cp.get_file", ["salt://«x»", "/a", "base", false, "jinja"], {}]`))
+	require.ErrorContains(t, err, "by name")
+}
+
+func TestOutsideTextOnSaltsMaster(t *testing.T) {
+	for _, c := range []struct {
+		check   func(defuse.Call) error
+		text    string
+		refused bool
+	}{
+		{defuse.Runner, `["salt.cmd", ["cmd.run", "echo «x»"], {}]`, true},
+		{defuse.Runner, `["survey.hash", ["«web1»", "«cmd.run»", "«id»"], {}]`, true},
+		{defuse.Runner, `["cache.clear_all", ["«*»"], {}]`, true},
+		{defuse.Runner, `["custom.drain", [], {"tgt": "«a or b»", "tgt_type": "compound"}]`, true},
+		{defuse.Runner, `["custom.drain", ["«*»"], {"tgt": "«web1.example.com»"}]`, false},
+		{defuse.Wheel, `["key.accept", [], {"match": "«*»"}]`, true},
+		{defuse.Wheel, `["key.delete", ["«web1,db1»"], {}]`, true},
+		{defuse.Wheel, `["key.delete_dict", [], {"match": {"minions": ["«../master.pem»"]}}]`, true},
+		{defuse.Wheel, `["file_roots.write", ["«x»", "a.sls"], {}]`, true},
+		{defuse.Wheel, `["pillar_roots.read", ["«../x»"], {}]`, true},
+		{defuse.Wheel, `["key.accept", [], {"match": "«web1».*"}]`, false},
+	} {
+		if err := c.check(call(t, c.text)); c.refused {
+			require.ErrorIs(t, err, guard.ErrOutside, c.text)
+		} else {
+			require.NoError(t, err, c.text)
+		}
+	}
 }
 
 func TestTheRestGoesAsItIs(t *testing.T) {
@@ -85,6 +122,7 @@ func TestTheRestGoesAsItIs(t *testing.T) {
 		`["test.arg", ["«a == b»", "«a=b\nc»"], {"x": "«a=b»"}]`,
 		`["state.apply", ["app.«web»"], {"pillar": {"x": "«{{ y }}; *»"}}]`,
 		`["state.single", ["file.managed", "/a"], {"template": "jinja", "source": "salt://a", "context": {"x": "«y»"}}]`,
+		`["http.query", ["https://a.example.com/«x»"], {"data": "«y»"}]`,
 		`["file.append", ["/a", "«../b»"], {}]`,
 	} {
 		given := call(t, text)

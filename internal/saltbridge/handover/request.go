@@ -29,9 +29,9 @@ func newRequest(kind orchestrate.Kind, name string, a arguments, test bool) (r *
 	switch kind {
 	case orchestrate.Wheel:
 		r.low = netapi.Lowstate("wheel", name, c.Args, c.Kwargs) // which Salt does not parse
-		return r, nil
+		return r, defuse.Wheel(c)
 	case orchestrate.Runner:
-		c, err = defuse.Runner(c)
+		err = defuse.Runner(c)
 	case orchestrate.Module:
 		c, err = defuse.Module(c)
 		c.Fun, c.Args = "salt.cmd", value.Strings(name).Append(c.Args.Items()...)

@@ -138,7 +138,9 @@ func (j *Jobs) Hear(tag string, data value.Map) (own bool) {
 	defer j.mu.Unlock()
 	switch call := j.calls[jid]; {
 	case own && call != nil:
-		call.note(id, netapi.Text(netapi.Within(data, "return"), "jid") != "")
+		// An error, as from a minion in blackout, does not say that the job has ended.
+		found, answered := data.Get("return").(value.Map)
+		call.note(id, !answered || found.Has("jid"))
 	case own:
 		j.returned(jid, id, data)
 	case call != nil && len(call.echoed) == 0:
