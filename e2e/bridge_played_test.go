@@ -24,11 +24,13 @@ type playedSalt struct {
 	recorded map[string]exchange
 
 	mu      sync.Mutex
-	quirks  map[string]bool // "away", "no events", "drop answer", "drop request", "forbidden", or a minion that is down
+	quirks  map[string]bool // "away", "no events", "drop answer", "drop request", "forbidden", "blackout", or a minion that is down
 	life    float64         // of a token, in seconds; 0 is as recorded
 	token   string
 	logins  int
 	ids     int
+	boots   int // of salt-master
+	looks   int // at its bus
 	streams map[chan string]bool
 	calls   []value.Map
 	working map[[2]string]func() // by job and minion: how to end it
@@ -189,6 +191,11 @@ func (s *playedSalt) post(w http.ResponseWriter, r *http.Request) {
 		s.answer(w, "login", pairs...)
 	case r.Header.Get("X-Auth-Token") != s.token:
 		s.answer(w, "stale token")
+	case netapi.Text(low, "client") == "runner" && strings.Contains(string(body), `["config.get","sock_dir"]`):
+		_, _ = io.WriteString(w, `{"return": ["/var/run/salt/master"]}`)
+	case netapi.Text(low, "client") == "runner" && strings.Contains(string(body), `["file.lstat","/var/run/salt/master/master_event_pub.ipc"]`):
+		s.looks++
+		_, _ = fmt.Fprintf(w, `{"return": [{"st_mtime": %d.5}]}`, s.boots)
 	default:
 		s.calls = append(s.calls, low)
 		s.call(w, low)
@@ -217,6 +224,15 @@ func (s *playedSalt) call(w http.ResponseWriter, low value.Map) {
 		listed := netapi.Within(object(s.recorded["cached job"].Body).Get("return").(value.List).At(0))
 		listed = listed.With("Result", s.cache[netapi.Text(netapi.Within(low, "kwarg"), "jid")])
 		_, _ = w.Write(value.JSON(value.NewMap(value.F("return", value.NewList(listed)))))
+	case fun == "mine.get":
+		var entries value.Map
+		minions, _ := coerce.Strings(netapi.Within(low, "kwarg").Get("tgt"))
+		for _, id := range minions {
+			entries = entries.With(id, value.Str("Salt's"))
+		}
+		_, _ = fmt.Fprintf(w, `{"return": [{"test.ping": %s}]}`, value.JSON(entries))
+	case fun == "key.accept":
+		_, _ = io.WriteString(w, `{"return": [{"data": {"success": true, "return": {}}}]}`)
 	case netapi.Text(low, "client") == "runner_async":
 		events := s.events("runner", s.jidIn("runner"), jid)
 		s.send(events[0])
@@ -252,6 +268,9 @@ func (s *playedSalt) publish(jid string, low value.Map) {
 			name = "idle"
 		}
 		returned := s.events(name, s.jidIn(name), jid, `"s1"`, `"`+id+`"`, "/s1", "/"+id)[2]
+		if s.quirks["blackout"] {
+			returned = amended(returned, value.F("return", value.Str("ERROR executing '"+fun+"': Minion in blackout mode.")))
+		}
 		s.begin(jid, id, fun == "test.sleep", amended(returned, value.F("fun", value.Str(fun)), value.F("metadata", low.Get("metadata"))), "cached job")
 	}
 }

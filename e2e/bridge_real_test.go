@@ -43,7 +43,7 @@ func TestBridgeToRealSalt(t *testing.T) {
 		run  func(*testing.T)
 	}{
 		{"one target, both kinds", c.bothKinds}, {"pillar fan-out", c.fanOut}, {"batch", c.batch}, {"outside text", c.outsideText},
-		{"handed over", c.handedOver}, {"cancel", c.cancel}, {"token expires", c.tokenExpires},
+		{"handed over", c.handedOver}, {"mine", c.mine}, {"cancel", c.cancel}, {"token expires", c.tokenExpires},
 		{"natron restarts", c.natronRestarts}, {"salt restarts", c.saltRestarts},
 	} {
 		c.write("out/log", "")
@@ -168,6 +168,15 @@ keys: {salt.wheel: [name: key.list_all]}
 	}
 }
 
+func (c bridgeCase) mine(t *testing.T) {
+	c.returns("*", "mine.send", "test.ping")
+	const all = `{"n1": true, "s1": true, "s2": true}`
+	assert.JSONEq(t, all, c.runner("mine.get", "*", "test.ping"))
+	assert.JSONEq(t, `{"n1": `+all+`}`, c.returns("n1", "mine.get", "*", "test.ping"))
+	assert.JSONEq(t, `{"s2": {"test.ping": true}}`, c.runner("cache.mine", "G@role:web and s2", "compound"))
+	assert.Contains(t, c.runner("cache.grains", "s1"), "saltversion")
+}
+
 func (c bridgeCase) cancel(*testing.T) {
 	gone := c.watchHeld()
 	id := c.async("s1", "cmd.run", held)
@@ -239,4 +248,5 @@ func (c bridgeCase) saltRestarts(t *testing.T) {
 	c.salt.launch("salt-master", "master")
 	c.awaitStatus(id, succeeded)
 	assert.ElementsMatch(t, []string{"first-s1", "first-s2", "second-s1", "second-s2"}, c.log())
+	c.master.await("that gap is on record too", func() bool { return len(c.events("natron/bridge/gap")) > gaps+1 })
 }

@@ -45,6 +45,22 @@ def boom():
 // tokenLife is in seconds.
 func startRealSalt(t *testing.T, tokenLife int, minions ...string) *realSalt {
 	t.Helper()
+	s := prepareRealSalt(t, tokenLife, minions...)
+	s.startDaemons()
+	for _, id := range minions {
+		s.launch("salt-minion", id)
+	}
+	for _, id := range minions {
+		s.daemons["salt-minion "+id].awaitText(minionReady)
+	}
+	return s
+}
+
+const minionReady = "Minion is ready to receive requests!"
+
+// prepareRealSalt is [startRealSalt] up to the settings.
+func prepareRealSalt(t *testing.T, tokenLife int, minions ...string) *realSalt {
+	t.Helper()
 	api, err := exec.LookPath("salt-api")
 	if err != nil {
 		t.Skip("needs Salt's salt-master, salt-api and salt-minion on PATH")
@@ -89,13 +105,6 @@ random_reauth_delay: 1
 recon_max: 500
 return_retry_tries: 20
 `, id, ports[1]))
-	}
-	s.startDaemons()
-	for _, id := range minions {
-		s.launch("salt-minion", id)
-	}
-	for _, id := range minions {
-		s.daemons["salt-minion "+id].awaitText("Minion is ready to receive requests!")
 	}
 	return s
 }

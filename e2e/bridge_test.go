@@ -70,6 +70,17 @@ func TestBridgeRecordsGaps(t *testing.T) {
 	assert.Contains(t, f.events("natron/bridge/gap")[1].Data.String(), "was not running")
 }
 
+func TestBridgeNoticesARestartBehindAnOpenStream(t *testing.T) {
+	f, salt := newLab(t).startPlayed(quickGrace)
+	f.master.await("it has looked at Salt's bus twice", func() (done bool) {
+		salt.with(func() { done = salt.looks > 1 })
+		return done
+	})
+	assert.Empty(t, f.events("natron/bridge/gap"))
+	salt.with(func() { salt.boots++ })
+	assert.Equal(t, "salt-master restarted", netapi.Text(f.awaitEvent("natron/bridge/gap").Data, "reason"))
+}
+
 func TestBridgeRenewsItsTokenWithoutAGap(t *testing.T) {
 	l := newLab(t)
 	salt := l.playSalt()
@@ -140,6 +151,9 @@ func TestBridgeAwaitsALiveJobAndAnAbsentSalt(t *testing.T) {
 	f, salt := newLab(t).startPlayed(quickGrace)
 	id := f.napping(salt)
 	f.master.await("several graces have passed", salt.hasBeenAsked("saltutil.find_job", 20))
+	salt.quirk("blackout", true)
+	f.master.await("and more, with errors for answers", salt.hasBeenAsked("saltutil.find_job", 40))
+	salt.quirk("blackout", false)
 	salt.quirk("no events", true)
 	assert.Contains(t, f.awaitEvent("natron/bridge/gap").Data.String(), "fallen silent")
 	salt.quirk("away", true)
@@ -297,6 +311,9 @@ job: {cron.present: [user: root]}
 	l.write("master/salt.pw", bridgePassword)
 	l.set("master", "salt_bridge: {url: 'https://salt.example.com:8000', username: natron, password_file: salt.pw, hand_over: [wheel.key.*]}")
 	report := l.ok("check")
+	assert.NotContains(t, report, "stays with natron")
+	l.write("states/pull.sls", "pull: {salt.runner: [name: fileserver.update]}")
+	assert.Contains(t, l.ok("check"), "add runner.fileserver.update to salt_bridge.hand_over")
 	for _, want := range []string{
 		"Module functions that go to Salt:\n  boto_ec2.find_instances", "Runner functions that go to Salt:\n  custom.note",
 		"Wheel functions that go to Salt:\n  key.accept", "State functions that go to Salt:\n  cron.present", "_runners/custom.py",

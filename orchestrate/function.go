@@ -127,6 +127,8 @@ type Call struct {
 	Host *Host
 	// ID and SLS name the step that makes the call, if a step does.
 	ID, SLS string
+	// ByHand is set in a run that a user asked for, and not a rule or another run.
+	ByHand bool
 	// Wake is set when the function is called again after [Result.Await].
 	Wake *Wake
 	// Changed lists the steps that this one watches and that have changed, each as "family: id".

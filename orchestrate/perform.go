@@ -25,6 +25,8 @@ type Task struct {
 	Wake *Wake
 	// Changed lists the watched steps that have changed, as in [Call.Changed].
 	Changed []string
+	// ByHand is as in [Call.ByHand].
+	ByHand bool
 
 	retries int
 	steps   value.Map
@@ -70,7 +72,7 @@ func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Contex
 		}
 		result = result.keeping(t.Step.Args, t.Step.Kwargs, t.Step.Hooks)
 	}()
-	call := &Call{Context: t.Context, Host: h, ID: t.Step.ID, SLS: t.Step.SLS, Changed: t.Changed, Emit: emit}
+	call := &Call{Context: t.Context, Host: h, ID: t.Step.ID, SLS: t.Step.SLS, ByHand: t.ByHand, Changed: t.Changed, Emit: emit}
 	call.Prior, call.Since, call.steps = t.Step.Prior, t.since, t.steps
 	if t.foregone != nil {
 		return t.announce(ctx, call, *t.foregone)

@@ -3,9 +3,11 @@ package check
 import (
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/saltbridge/handover"
 	"github.com/natron/natron/internal/saltbridge/netapi"
 	"github.com/natron/natron/internal/suggest"
@@ -24,6 +26,16 @@ func (c *checker) readBridge(master *config.Master) {
 		}
 		c.findings = append(c.findings, found)
 	}
+}
+
+// staysHere warns of a function that natron has, and that a file from Salt means for Salt's keys, caches or files.
+func (fs *functions) staysHere(at place, f orchestrate.Function) []Finding {
+	name := string(f.Kind) + "." + f.Name
+	local := []string{"wheel.key.*", "runner.cache.clear_*", "runner.cache.pillar", "runner.pillar.*", "runner.fileserver.update", "runner.saltutil.sync_*"}
+	if !fs.bridge.On() || !slices.ContainsFunc(local, func(pattern string) bool { return glob.Match(pattern, name) }) {
+		return nil
+	}
+	return []Finding{findingf(at, Warning, "the %s %q stays with natron, and does not reach Salt; if it should, add %s to salt_bridge.hand_over", f.Kind, f.Name, name)}
 }
 
 // bridged returns the finding that a call goes to Salt, if it does. closest is a name that it may be a slip for.

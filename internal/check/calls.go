@@ -88,6 +88,7 @@ func (d *draft) checkCall(ctx context.Context, c call) {
 	}
 	f, lack := d.functions.lookup(d.at(c.at), c.kind, c.fun)
 	if d.findings = append(d.findings, lack...); lack == nil {
+		d.findings = append(d.findings, d.functions.staysHere(d.at(c.at), f)...)
 		d.checkArguments(c, f)
 		d.follow(ctx, c, f.Name)
 	}

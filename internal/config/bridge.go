@@ -26,6 +26,7 @@ type SaltBridge struct {
 	DisableSSL    bool          `setting:"disable_ssl" help:"Allow an http:// address beyond loopback."`
 	Shadow        bool          `setting:"shadow" help:"Record what would be done, and do nothing."`
 	HandOver      []string      `setting:"hand_over" help:"Globs such as wheel.key.*, for functions that go to Salt although natron has them."`
+	ReadOnly      []string      `setting:"read_only" help:"Globs such as module.acme.lookup, for functions of Salt's that change nothing. Shadow mode calls them."`
 	MinionGrace   time.Duration `setting:"minion_grace,positive" default:"60" help:"How long a Salt minion may give no sign of a job, while Salt itself answers."`
 	OutageTimeout time.Duration `setting:"outage_timeout,positive" default:"300" help:"How long work that has not started waits for a Salt that is away."`
 	RunnerTimeout time.Duration `setting:"runner_timeout,positive" default:"3600" help:"How long to wait for a function that runs on Salt's master."`
@@ -35,14 +36,19 @@ type SaltBridge struct {
 func (b *SaltBridge) On() bool { return b.URL != "" }
 
 // HandsOver reports whether hand_over names a function of a kind, such as "wheel".
-func (b *SaltBridge) HandsOver(kind, name string) bool {
-	return slices.ContainsFunc(b.HandOver, func(pattern string) bool { return glob.Match(pattern, kind+"."+name) })
+func (b *SaltBridge) HandsOver(kind, name string) bool { return namesFunction(b.HandOver, kind, name) }
+
+// IsReadOnly reports whether read_only names a function of a kind.
+func (b *SaltBridge) IsReadOnly(kind, name string) bool { return namesFunction(b.ReadOnly, kind, name) }
+
+func namesFunction(globs []string, kind, name string) bool {
+	return slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, kind+"."+name) })
 }
 
 // check does not quote the address, which may hold a password.
 func (b *SaltBridge) check() error {
 	if !b.On() {
-		if b.Shadow || b.Username+b.PasswordFile+b.CAFile != "" || len(b.HandOver) > 0 {
+		if b.Shadow || b.Username+b.PasswordFile+b.CAFile != "" || len(b.HandOver)+len(b.ReadOnly) > 0 {
 			return errors.New("url is missing")
 		}
 		return nil
@@ -60,9 +66,13 @@ func (b *SaltBridge) check() error {
 	case b.Username == "" || b.PasswordFile == "":
 		return errors.New("username and password_file are both needed")
 	}
-	for _, pattern := range b.HandOver {
-		if kind, name, _ := strings.Cut(pattern, "."); name == "" || !slices.Contains([]string{"runner", "wheel", "state", "module"}, kind) {
-			return fmt.Errorf("hand_over: got %q, want runner, wheel, state or module, a dot, and a function or a glob", pattern)
+	return cmp.Or(checkFunctions("hand_over", b.HandOver, "runner", "wheel", "state", "module"), checkFunctions("read_only", b.ReadOnly, "runner", "wheel", "module"))
+}
+
+func checkFunctions(setting string, globs []string, kinds ...string) error {
+	for _, pattern := range globs {
+		if kind, name, _ := strings.Cut(pattern, "."); name == "" || !slices.Contains(kinds, kind) {
+			return fmt.Errorf("%s: got %q, want a kind (%s), a dot, and a function or a glob", setting, pattern, strings.Join(kinds, ", "))
 		}
 	}
 	return nil

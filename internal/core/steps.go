@@ -38,7 +38,9 @@ func (d *decision) advance(r *run, in orchestrate.Input) {
 		case orchestrate.Ready:
 			d.seekWorker(r, e.Step)
 		case orchestrate.Started:
-			d.do(Perform{r.Run, e.Step, r.machine().Task(e.Step)})
+			task := r.machine().Task(e.Step)
+			task.ByHand = r.Rule == "" && r.Parent == nil && r.Cause.Run == ""
+			d.do(Perform{r.Run, e.Step, task})
 		case orchestrate.Waiting:
 			d.begin(r, e.Step)
 		case orchestrate.Ended:

@@ -54,6 +54,8 @@ type Config struct {
 	Roster Roster
 	Fleet  Fleet
 	IsOwn  func(id string) bool
+	// Past is when shadow mode ended.
+	Past   shadow.Past
 	Logger *slog.Logger
 }
 
@@ -66,6 +68,7 @@ type Bridge struct {
 	salt     *handover.Salt
 	keys     keys
 	wheels   wheelEchoes
+	sockDir  string // Salt's; only [Bridge.watchBus] touches it
 	shadowed sync.WaitGroup
 }
 
@@ -87,6 +90,7 @@ func (b *Bridge) Run(ctx context.Context) {
 	}
 	var parts sync.WaitGroup
 	parts.Go(func() { b.feed.Run(ctx) })
+	parts.Go(func() { b.watchBus(ctx) })
 	b.jobs.Run(ctx)
 	parts.Wait()
 }
@@ -97,15 +101,23 @@ func (b *Bridge) Close() { b.shadowed.Wait() }
 // Functions returns all that runs may call, given natron's own.
 func (b *Bridge) Functions(own *orchestrate.Registry) *orchestrate.Registry {
 	if b.settings.Shadow {
-		return shadow.Over(b.salt.Over(own))
+		return shadow.Over(b.salt.Over(own), func(kind orchestrate.Kind, name string) bool { return handover.Goes(b.settings, own, kind, name) })
 	}
-	return b.salt.Over(own)
+	return b.salt.Over(own).Or(b.config.Past)
 }
 
 // Dispatch sends a job to each minion by the way that leads there.
 func (b *Bridge) Dispatch(d core.Dispatch) {
-	if b.settings.Shadow {
-		b.shadowed.Go(func() { shadow.Answer(context.Background(), b.config.Engine, d, b.config.Logger) })
+	if b.settings.Shadow || b.config.Past.Holds(d.JID) {
+		answer := b.config.Past.Withhold
+		if b.settings.Shadow {
+			answer = shadow.Answer
+		}
+		b.shadowed.Go(func() {
+			if err := answer(context.Background(), b.config.Engine, d); err != nil {
+				b.config.Logger.Debug("cannot record a job of shadow mode", "jid", d.JID, "error", err)
+			}
+		})
 		return
 	}
 	own, salts := d, d

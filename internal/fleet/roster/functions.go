@@ -23,9 +23,9 @@ func Functions(r *Roster) []orchestrate.Function {
 	}
 	const mineHelp = "Return what the targeted minions have put in the mine."
 	return []orchestrate.Function{
-		orchestrate.Define(reads(orchestrate.Runner, "cache.grains", "Return the grains that minions last sent."), r.shower(r.cachedGrains)),
-		orchestrate.Define(reads(orchestrate.Runner, "cache.pillar", "Return minions' pillars, as targets see them."), r.shower(r.pillarOf)),
-		orchestrate.Define(reads(orchestrate.Runner, "cache.mine", "Return all that minions have in the mine."), r.shower(r.cachedMine)),
+		orchestrate.Define(reads(orchestrate.Runner, "cache.grains", "Return the grains that minions last sent."), r.shower(r.cachedGrains, "cache.grains")),
+		orchestrate.Define(reads(orchestrate.Runner, "cache.pillar", "Return minions' pillars, as targets see them."), r.shower(r.pillarOf, "")),
+		orchestrate.Define(reads(orchestrate.Runner, "cache.mine", "Return all that minions have in the mine."), r.shower(r.cachedMine, "cache.mine")),
 		r.clearer("cache.clear_all", "Forget minions' grains, mine and cached pillar.", r.clearAll),
 		r.clearer("cache.clear_grains", "Forget minions' grains, until their next heartbeat.", r.clearGrains),
 		r.clearer("cache.clear_pillar", "Forget what is cached of minions' pillars.", r.clearPillar),
@@ -42,7 +42,10 @@ type targetArgs struct {
 }
 
 // shower returns a runner that maps the targeted minions, or all, to what show gives for each.
-func (r *Roster) shower(show func(context.Context, string) (value.Map, error)) func(context.Context, *orchestrate.Call, targetArgs) (orchestrate.Result, error) {
+// theirs, if set, is the runner that does the same for [Others].
+func (r *Roster) shower(
+	show func(context.Context, string) (value.Map, error), theirs string,
+) func(context.Context, *orchestrate.Call, targetArgs) (orchestrate.Result, error) {
 	return func(ctx context.Context, _ *orchestrate.Call, args targetArgs) (orchestrate.Result, error) {
 		if args.Target == nil {
 			args = targetArgs{Target: value.Str("*")}
@@ -59,7 +62,11 @@ func (r *Roster) shower(show func(context.Context, string) (value.Map, error)) f
 			}
 			shown.Put(outside(id), data)
 		}
-		return orchestrate.Return(shown.Map()), nil
+		var others value.Map
+		if theirs != "" {
+			others, err = r.askOthers(ctx, theirs, args.Target, args.Type)
+		}
+		return orchestrate.Return(joined(shown.Map(), others)), err
 	}
 }
 

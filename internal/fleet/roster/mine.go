@@ -104,6 +104,10 @@ func (r *Roster) readMine(ctx context.Context, query wire.MineQuery, isReader fu
 	if err != nil {
 		return value.Map{}, err
 	}
+	others, err := r.askOthers(ctx, "mine.get", query.Target, query.TargetType, value.F("fun", value.Strings(query.Names...)))
+	if err != nil {
+		return value.Map{}, err
+	}
 	// Minions tend to set the same limits, so each is judged once.
 	judged := map[string]bool{}
 	allowed := func(limit value.Value) bool {
@@ -123,7 +127,8 @@ func (r *Roster) readMine(ctx context.Context, query wire.MineQuery, isReader fu
 				entries.Put(outside(id), m.Entries.Get(name))
 			}
 		}
-		data.Put(outside(name), entries.Map())
+		theirs, _ := others.Get(name).(value.Map)
+		data.Put(outside(name), joined(entries.Map(), theirs))
 	}
 	return data.Map(), ctx.Err()
 }

@@ -46,6 +46,7 @@ type Options struct {
 
 // Roster is safe for concurrent use.
 type Roster struct {
+	others  Others // nil without a bridge
 	options Options
 	minions *table[Minion]
 	mines   *table[mine]

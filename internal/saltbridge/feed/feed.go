@@ -83,6 +83,11 @@ func (f *Feed) Confirm(before time.Time) bool {
 	return true
 }
 
+// Miss records a gap that ends now, and that the stream itself did not show.
+func (f *Feed) Miss(ctx context.Context, from time.Time, reason string) {
+	f.keeper.miss(ctx, gap{from: from, reason: reason})
+}
+
 // Run follows Salt until ctx ends.
 func (f *Feed) Run(ctx context.Context) {
 	var keeping sync.WaitGroup

@@ -52,7 +52,7 @@ func (s *Salt) Hear(tag string, data value.Map) {
 	if waiter := s.waiters[jid]; waiter != nil {
 		waiter <- data
 		delete(s.waiters, jid)
-	} else if fun != "runner.jobs.list_job" && fun != "runner.cache.grains" { // the bridge's own questions, with large answers
+	} else if !slices.Contains([]string{"runner.jobs.list_job", "runner.cache.grains", "runner.cache.mine"}, fun) { // the bridge's own questions, with large answers
 		s.early = append(slices.Delete(s.early, 0, len(s.early)/maxEarly), data)
 	}
 }

@@ -7,8 +7,10 @@
 package handover
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -81,7 +83,12 @@ func (f functions) Lookup(kind orchestrate.Kind, name string) (orchestrate.Funct
 	// Templates and conditions call modules, and cannot wait for the disk. Salt answers a wheel function at once.
 	staged := kind == orchestrate.Runner || kind == orchestrate.State
 	about := orchestrate.About{Kind: kind, Name: name, Help: "Salt's master runs this function.", Idempotent: staged}
+	about.ReadOnly = f.salt.settings.IsReadOnly(string(kind), name)
 	return orchestrate.Define(about, func(ctx context.Context, call *orchestrate.Call, a arguments) (orchestrate.Result, error) {
+		// `natron key` is how a minion moves over, so it must go on meaning natron's keys.
+		if _, has := f.own.Lookup(kind, name); has && kind == orchestrate.Wheel && call.ByHand && call.ID == name {
+			return f.callOwn(ctx, *call, kind, name, a)
+		}
 		r, err := newRequest(kind, name, a, call.Test)
 		switch {
 		case err != nil:
@@ -91,6 +98,13 @@ func (f functions) Lookup(kind orchestrate.Kind, name string) (orchestrate.Funct
 		}
 		return f.salt.call(ctx, r)
 	}), true
+}
+
+func (f functions) callOwn(ctx context.Context, call orchestrate.Call, kind orchestrate.Kind, name string, a arguments) (orchestrate.Result, error) {
+	call.Host = new(*call.Host)
+	call.Host.Functions = f.own
+	result, err := call.Invoke(ctx, kind, name, a.Args, a.Kwargs)
+	return result, cmp.Or(errors.Unwrap(err), err) // the name is put before it once more
 }
 
 func (s *Salt) stage(ctx context.Context, r *request, wake *orchestrate.Wake) (orchestrate.Result, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 
 	"github.com/natron/natron/internal/core"
@@ -18,11 +17,15 @@ import (
 const CallTag = "natron/shadow/call"
 
 // Over returns the functions with a stand-in for each that might change something.
-func Over(all *orchestrate.Registry) *orchestrate.Registry {
-	return orchestrate.NewRegistry().Or(functions{all})
+// Those that are Salt's pass nothing on to a stand-in, whatever their names.
+func Over(all *orchestrate.Registry, isSalts func(orchestrate.Kind, string) bool) *orchestrate.Registry {
+	return orchestrate.NewRegistry().Or(functions{all, isSalts})
 }
 
-type functions struct{ *orchestrate.Registry }
+type functions struct {
+	*orchestrate.Registry
+	isSalts func(orchestrate.Kind, string) bool
+}
 
 type arguments struct {
 	Args   value.List `arg:"*"`
@@ -31,7 +34,7 @@ type arguments struct {
 
 func (fs functions) Lookup(kind orchestrate.Kind, name string) (orchestrate.Function, bool) {
 	f, ok := fs.Registry.Lookup(kind, name)
-	if !ok || f.ReadOnly || passesOn(f) {
+	if !ok || f.ReadOnly || passesOn(f) && !fs.isSalts(kind, name) {
 		return f, ok
 	}
 	about := f.About
@@ -84,7 +87,7 @@ type Engine interface {
 
 // Answer answers for a job's minions, none of which is sent it. That makes no return
 // events: those of the job that Salt's own reactor starts come through the bridge.
-func Answer(ctx context.Context, engine Engine, d core.Dispatch, logger *slog.Logger) {
+func Answer(ctx context.Context, engine Engine, d core.Dispatch) error {
 	comment := value.Str("Shadow mode: " + d.Job.Fun + " would have run")
 	answer := orchestrate.Answer{Status: orchestrate.MinionOK, Return: comment}
 	if d.Again {
@@ -96,10 +99,14 @@ func Answer(ctx context.Context, engine Engine, d core.Dispatch, logger *slog.Lo
 			value.F("changes", value.NewMap(value.F("shadow", record))), value.F("__run_num__", value.Int(0)),
 		)))
 	}
+	return tell(ctx, engine, d, answer)
+}
+
+func tell(ctx context.Context, engine Engine, d core.Dispatch, answer orchestrate.Answer) error {
 	for _, answer.Minion = range d.Minions {
 		if err := engine.Tell(ctx, core.GivenUp{JID: d.JID, Answer: answer}); err != nil {
-			logger.Debug("cannot record a job in shadow mode", "jid", d.JID, "error", err)
-			return
+			return err
 		}
 	}
+	return nil
 }
