@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/natron/natron/internal/config"
@@ -61,6 +62,8 @@ type Compiler struct {
 	work     sync.WaitGroup
 	compiles flights
 	asks     flights
+	// A master makes the same request for each of its runs.
+	last atomic.Pointer[prepared]
 }
 
 // New returns a compiler, which must be closed.
@@ -116,9 +119,23 @@ func (c *Compiler) Compile(ctx context.Context, req Request) (value.Map, error) 
 	if ctx.Value(compiling{}) != nil {
 		return value.Map{}, errors.New("a pillar file cannot ask for pillar to be compiled")
 	}
-	return c.compiles.next(c.digest(&req), &c.work, func() (value.Map, error) {
-		return c.newJob(req).compile(c.ctx)
-	}).wait(ctx)
+	p := c.last.Load()
+	if p == nil || !p.request.same(req) {
+		p = &prepared{req, c.digest(&req), c.newJob(req)}
+		c.last.Store(p)
+	}
+	return c.compiles.next(p.digest, &c.work, func() (value.Map, error) { return p.job.compile(c.ctx) }).wait(ctx)
+}
+
+// prepared is what follows from a request alone.
+type prepared struct {
+	request Request
+	digest  string
+	job     *job
+}
+
+func (r Request) same(o Request) bool {
+	return r.ID == o.ID && r.Pillarenv == o.Pillarenv && r.Saltenv == o.Saltenv && r.Refresh == o.Refresh && value.Identical(r.Grains, o.Grains)
 }
 
 // Fetch compiles the caller's pillar from one environment, for the pillar functions.
@@ -142,7 +159,7 @@ func (c *Compiler) digest(pointer any) string {
 	return fmt.Sprintf("%x", sha256.Sum256(c.codec.Marshal(pointer)))
 }
 
-// job is one compile.
+// job compiles for one request, any number of times.
 type job struct {
 	*Compiler
 	Request
