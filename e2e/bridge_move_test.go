@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -92,7 +93,7 @@ func TestMigrationFromRealSalt(t *testing.T) {
 	for name, text := range map[string]string{
 		"auth.sls":   "{% if data.get('act') == 'pend' %}accept: {wheel.key.accept: [match: {{ data.id }}]}{% endif %}",
 		"start.sls":  "boot: {local.state.apply: [tgt: {{ data.id }}, arg: [boot]]}",
-		"boot.sls":   "boot: {cmd.run: [name: 'echo boot-{{ grains.id }} >> @LAB@/out/log']}\nmine.send: {module.run: [mine.send: [test.ping]]}",
+		"boot.sls":   "boot: {cmd.run: [name: 'echo boot-{{ grains.id }} >> @LAB@/out/log']}\n{% do salt['mine.send']('test.ping') %}",
 		"deploy.sls": "deploy: {runner.state.orchestrate: [mods: book]}",
 		"book.sls": `note: {salt.runner: [name: custom.note, word: note]}
 {% for id in salt.saltutil.runner('mine.get', tgt='*', fun='test.ping') %}
@@ -118,16 +119,18 @@ func TestMigrationFromRealSalt(t *testing.T) {
 	}
 	deploy := func() {
 		f.write("out/log", "")
-		before := len(f.runs("--rule", "app/deploy", "--status", "succeeded"))
+		before := len(f.runs("--rule", "app/deploy"))
 		salt.fire("s1", "app/deploy", "{}")
-		f.master.await("natron's run has ended", func() bool { return len(f.runs("--rule", "app/deploy", "--status", "succeeded")) > before })
+		f.master.await("natron's run has begun", func() bool { return len(f.runs("--rule", "app/deploy")) > before })
+		f.settle()
 	}
 
 	salt.launch("salt-minion", "s1")
 	f.awaitEvent("salt/job/*/ret/s1")
 	require.Equal(t, []string{"boot-s1"}, f.log())
+	f.master.await("s1 is in the mine", func() bool { return strings.Contains(f.runner("mine.get", "*", "test.ping"), "s1") })
 	deploy()
-	f.awaitEvents("salt/job/*/ret/s1", 2)
+	f.master.await("Salt's run has got as far", func() bool { return len(f.log()) > 1 && len(jobs("cmd.run", true)) > 0 })
 	assert.Equal(t, []string{"note", "ship-s1"}, f.log(), "Salt does it, and the shadow does not")
 	for _, fun := range []string{"state.apply", "cmd.run"} {
 		assert.Equal(t, []string{"s1"}, jobs(fun, true))
@@ -140,15 +143,18 @@ func TestMigrationFromRealSalt(t *testing.T) {
 	salt.write("salt/master/master.d/reactor.conf", "")
 	salt.startDaemons()
 	f.rebridge("shadow: True", "shadow: False")
-	f.write("out/log", "")
+	booted := func() bool { return slices.Contains(f.log(), "boot-s2") }
 	salt.launch("salt-minion", "s2")
-	f.master.await("s2 is accepted and set up", func() bool { return len(f.runs("--rule", "salt/minion/*/start", "--status", "succeeded")) > 1 })
-	assert.Equal(t, []string{"boot-s2"}, f.log())
+	f.master.await("s2 is accepted and set up", booted)
+	f.settle()
+	f.write("out/log", "")
 
 	salt.crash("salt-minion", "s2")
 	f.startMinions("s2")
-	f.master.await("s2 is set up as natron's", func() bool { return len(f.runs("--rule", "salt/minion/*/start", "--status", "succeeded")) > 2 })
+	f.master.await("s2 is set up as natron's", booted)
+	f.settle()
 	assert.Contains(t, f.ok("key", "-l", "accepted"), "s2")
 	deploy()
-	assert.Equal(t, []string{"note", "ship-s1", "ship-s2"}, f.log())
+	// s1 may announce a start again, once it has found the restarted salt-master.
+	assert.Equal(t, []string{"note", "ship-s1", "ship-s2"}, slices.DeleteFunc(f.log(), func(line string) bool { return line == "boot-s1" }))
 }

@@ -27,7 +27,7 @@ type Call struct {
 // keyword is what Salt takes for a named argument among the positional ones.
 var keyword = regexp.MustCompile(`^[\pL\p{Nl}\p{No}_][\pL\pN_.-]*=([^=\n][^\n]*)?\n?$`)
 
-// These functions of Salt's take their arguments for code, a template or another call, out of sight of the checks here.
+// These functions of Salt's take their arguments for code, a template, a file to write or another call, out of sight of the checks here.
 const (
 	modulesThatRun = "saltutil.runner saltutil.wheel saltutil.cmd* publish.* mine.send mine.update schedule.add schedule.modify " +
 		"beacons.add beacons.modify reactor.add test.try_ state.pkg state.orch* slsutil.renderer jinja.* cp.get_template " +
@@ -36,7 +36,7 @@ const (
 		"lxc.run* lxc.retcode nspawn.run* nspawn.retcode"
 	runnersThatRun = "salt.* state.single state.orchestrate_single state.high state.orchestrate_high survey.* ssh.cmd " +
 		"queue.insert_runner reactor.add manage.bootstrap*"
-	wheelsThatRun = "config.apply config.update_config file_roots.write pillar_roots.write"
+	wheelsThatRun = "config.apply config.update_config file_roots.write pillar_roots.write key.gen_keys key.gen_signature"
 	statesThatRun = "cmd.* module.* salt.* loop.* at.present cron.present cron.file schedule.present beacon.present mine.present docker_container.run"
 )
 

@@ -104,6 +104,7 @@ func TestOutsideTextOnSaltsMaster(t *testing.T) {
 		{defuse.Wheel, `["key.accept", [], {"match": "«*»"}]`, true},
 		{defuse.Wheel, `["key.delete", ["«web1,db1»"], {}]`, true},
 		{defuse.Wheel, `["key.delete_dict", [], {"match": {"minions": ["«../master.pem»"]}}]`, true},
+		{defuse.Wheel, `["key.gen_keys", [], {"keydir": "«/etc»"}]`, true},
 		{defuse.Wheel, `["file_roots.write", ["«x»", "a.sls"], {}]`, true},
 		{defuse.Wheel, `["pillar_roots.read", ["«../x»"], {}]`, true},
 		{defuse.Wheel, `["key.accept", [], {"match": "«web1».*"}]`, false},
