@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -57,7 +58,7 @@ func TestNoCommandLetsOutsideTextDriveTheTerminal(t *testing.T) {
 	check := func(formats []string, commands ...[]string) {
 		for _, command := range commands {
 			for _, format := range formats {
-				args := append(command, strings.Fields(format)...)
+				args := slices.Concat(command, strings.Fields(format))
 				r := f.natron(args...)
 				assertTame(t, strings.Join(args, " "), r.stdout+r.stderr)
 			}

@@ -189,7 +189,8 @@ func TestReadinessFailsOnceAWriteHas(t *testing.T) {
 	m := l.startMaster()
 	m.awaitReadiness(http.StatusOK)
 	fill(300)
-	for m.hook("filler", ballast(10)) == http.StatusOK {
+	for status := http.StatusOK; status == http.StatusOK; {
+		status = m.hook("filler", ballast(10))
 	}
 	// It answers 503 until it has stopped serving, and then not at all.
 	status, answer := m.request(http.MethodGet, "/readyz", "", "")

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -46,11 +47,8 @@ meet:
 	for i := range n {
 		wg.Go(func() {
 			id, err := e.Emit(t.Context(), "go/mutate", value.NewMap(value.F("n", value.Int(i))))
-			if !assert.NoError(t, err) {
-				return
-			}
-			runs, err := e.Wait(t.Context(), id)
-			if assert.NoError(t, err) && assert.Len(t, runs, 1) && assert.Len(t, runs[0].Steps, 1, runs[0].Errors) {
+			runs, waitErr := e.Wait(t.Context(), id)
+			if assert.NoError(t, errors.Join(err, waitErr)) && assert.Len(t, runs, 1) && assert.Len(t, runs[0].Steps, 1, runs[0].Errors) {
 				want := fmt.Sprintf(`[{"k%[1]d": 1, "seen": [%[1]d]}, %[1]d, %[1]d] {"seen":[]} %[1]d`, i)
 				assert.Equal(t, want, runs[0].Steps[0].Comment.Text())
 			}

@@ -33,7 +33,7 @@ import (
 	"github.com/natron/natron/internal/sources"
 )
 
-// TokenFile, in the directory of keys, holds the token with which to send events.
+// TokenFile is in the directory of keys, and holds the token with which to send events.
 const TokenFile = "emit.token"
 
 // Master is a master that has recovered and has its ports.
