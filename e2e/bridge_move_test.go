@@ -56,6 +56,18 @@ run: {module.run: [custom.other: []]}
 	assert.Len(t, salt.asked("salt.cmd"), 1)
 }
 
+func TestShadowModeShowsWhatWouldBeKeptFromSalt(t *testing.T) {
+	l := newLab(t)
+	l.rules("  - app/deploy: [salt://react.sls]\n")
+	l.write("states/react.sls", "key: {wheel.key.accept: [match: {{ data.data.version }}]}\njob: {local.state.apply: [tgt: s1, arg: [{{ data.data.version }}]]}")
+	f, salt := l.startPlayed("shadow: True, hand_over: [wheel.key.*]")
+	salt.play("minion event", `"v1"`, `"*"`)
+	f.awaitEvents("natron/run/*/failed", 2)
+	for _, run := range f.runs() {
+		assert.Contains(t, f.ok("runs", "show", run.ID, "--out=json"), "outside text")
+	}
+}
+
 func TestWhatWaitedInShadowModeIsNotDoneAfterIt(t *testing.T) {
 	l := newLab(t)
 	l.rules("  - {name: deploy, tag: app/deploy, orchestrate: deploy}\n")

@@ -6,6 +6,7 @@ package saltbridge
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -108,25 +109,30 @@ func (b *Bridge) Functions(own *orchestrate.Registry) *orchestrate.Registry {
 
 // Dispatch sends a job to each minion by the way that leads there.
 func (b *Bridge) Dispatch(d core.Dispatch) {
-	if b.settings.Shadow || b.config.Past.Holds(d.JID) {
-		answer := b.config.Past.Withhold
-		if b.settings.Shadow {
-			answer = shadow.Answer
-		}
-		b.shadowed.Go(func() {
-			if err := answer(context.Background(), b.config.Engine, d); err != nil {
-				b.config.Logger.Debug("cannot record a job of shadow mode", "jid", d.JID, "error", err)
-			}
-		})
-		return
-	}
 	own, salts := d, d
 	own.Minions, salts.Minions = split(d.Minions, func(id string) bool { return b.config.IsOwn(id) && (!d.Again || !b.jobs.Has(d.JID, id)) })
+	if b.settings.Shadow || b.config.Past.Holds(d.JID) {
+		b.shadowed.Go(func() { b.standIn(context.Background(), own, salts) })
+		return
+	}
 	if len(own.Minions) > 0 {
 		b.config.Fleet.Dispatch(own)
 	}
 	if len(salts.Minions) > 0 {
 		b.jobs.Dispatch(salts)
+	}
+}
+
+// standIn answers for a job of shadow mode.
+func (b *Bridge) standIn(ctx context.Context, own, salts core.Dispatch) {
+	var err error
+	if engine := b.config.Engine; b.settings.Shadow {
+		err = errors.Join(shadow.Answer(ctx, engine, own, false), shadow.Answer(ctx, engine, salts, true))
+	} else {
+		err = errors.Join(shadow.Withhold(ctx, engine, own), shadow.Withhold(ctx, engine, salts))
+	}
+	if err != nil {
+		b.config.Logger.Debug("cannot record a job of shadow mode", "jid", own.JID, "error", err)
 	}
 }
 

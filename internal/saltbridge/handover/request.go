@@ -22,6 +22,12 @@ type request struct {
 	secrets guard.Secrets
 }
 
+// Check returns the error for which a call would not be sent.
+func Check(kind orchestrate.Kind, name string, args value.List, kwargs value.Map) error {
+	_, err := newRequest(kind, name, arguments{args, kwargs}, false)
+	return err
+}
+
 func newRequest(kind orchestrate.Kind, name string, a arguments, test bool) (r *request, err error) {
 	r = &request{kind: kind, name: name}
 	r.secrets.Add(a.Args, a.Kwargs)

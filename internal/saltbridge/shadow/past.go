@@ -57,8 +57,8 @@ func (p Past) Task(t orchestrate.Task) orchestrate.Task {
 	return t
 }
 
-// Withhold answers for the minions of a job from then, such as its next batch.
-func (Past) Withhold(ctx context.Context, engine Engine, d core.Dispatch) error {
+// Withhold answers for the minions of a job that a [Past] holds, such as its next batch.
+func Withhold(ctx context.Context, engine Engine, d core.Dispatch) error {
 	answer := orchestrate.Answer{Status: orchestrate.MinionNotAttempted, Reason: tooOld}
 	if d.Again {
 		answer.Status = orchestrate.MinionUnknown // it may be from before shadow mode, too

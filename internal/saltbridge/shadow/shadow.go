@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/saltbridge/defuse"
+	"github.com/natron/natron/internal/saltbridge/handover"
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -46,6 +48,11 @@ func (fs functions) Lookup(kind orchestrate.Kind, name string) (orchestrate.Func
 		case call.Emit == nil:
 			// That is a pillar, and a minion must not be given a made-up one.
 			return orchestrate.Result{}, errors.New("shadow mode calls only functions that change nothing")
+		}
+		if fs.isSalts(kind, name) {
+			if err := handover.Check(kind, name, a.Args, a.Kwargs); err != nil {
+				return orchestrate.Result{}, err
+			}
 		}
 		record := value.NewMap(value.F("kind", value.Str(string(kind))), value.F("fun", value.Str(name)), value.F("arg", a.Args), value.F("kwarg", a.Kwargs))
 		result := orchestrate.Result{Comment: value.Str(fmt.Sprintf("Shadow mode: the %s %s would have been called", kind, name))}
@@ -87,12 +94,16 @@ type Engine interface {
 
 // Answer answers for a job's minions, none of which is sent it. That makes no return
 // events: those of the job that Salt's own reactor starts come through the bridge.
-func Answer(ctx context.Context, engine Engine, d core.Dispatch) error {
+func Answer(ctx context.Context, engine Engine, d core.Dispatch, throughSalt bool) error {
 	comment := value.Str("Shadow mode: " + d.Job.Fun + " would have run")
 	answer := orchestrate.Answer{Status: orchestrate.MinionOK, Return: comment}
-	if d.Again {
+	_, refused := defuse.Module(defuse.Call{Fun: d.Job.Fun, Args: d.Job.Args, Kwargs: d.Job.Kwargs})
+	switch {
+	case d.Again:
 		answer = orchestrate.Answer{Status: orchestrate.MinionUnknown, Reason: "the job is from before a restart, and shadow mode does not follow it"}
-	} else if strings.HasPrefix(d.Job.Fun, "state.") {
+	case throughSalt && refused != nil:
+		answer = orchestrate.Answer{Status: orchestrate.MinionNotAttempted, Reason: refused.Error()}
+	case strings.HasPrefix(d.Job.Fun, "state."):
 		record := value.NewMap(value.F("fun", value.Str(d.Job.Fun)), value.F("arg", saltfmt.JobArgs(d.Job)))
 		answer.Return = value.NewMap(value.F("test_|-shadow_|-shadow_|-nop", value.NewMap(
 			value.F("name", value.Str("shadow")), value.F("result", value.Bool(true)), value.F("comment", comment),
