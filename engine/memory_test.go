@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,6 +21,22 @@ func liveMiB() float64 {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	return float64(stats.HeapAlloc) / (1 << 20)
+}
+
+// restingMiB is the live heap once it has stopped falling. The log's server keeps
+// each block that was written or read for 10 s, which says nothing about runs.
+func restingMiB() float64 {
+	const longerThanBlocksAreKept = 12 * time.Second
+	ticks := time.NewTicker(time.Second)
+	defer ticks.Stop()
+	least, fell := liveMiB(), time.Now()
+	for time.Since(fell) < longerThanBlocksAreKept {
+		<-ticks.C
+		if now := liveMiB(); now < least-1 {
+			least, fell = now, time.Now()
+		}
+	}
+	return liveMiB()
 }
 
 // crowd is an engine whose runbook "many" begins with a step that is counted.
@@ -58,7 +75,7 @@ func (c crowd) react(n int64) {
 }
 
 // BenchmarkWaitingRuns measures the whole live heap, the log's server included,
-// while 100,000 runs of three steps wait in their second.
+// while 100,000 runs of three steps wait in their second: just after they started, and at rest.
 func BenchmarkWaitingRuns(b *testing.B) {
 	for _, wait := range [][2]string{
 		{"sleep", "natron.sleep: [duration: 1d]"},
@@ -66,13 +83,14 @@ func BenchmarkWaitingRuns(b *testing.B) {
 		{"event", "salt.wait_for_event: [name: salt/minion/*/start, id_list: ['host{{ pillar.n }}'], timeout: 1d]"},
 	} {
 		b.Run(wait[0], func(b *testing.B) {
-			var heap float64
+			var busy, heap float64
 			for b.Loop() {
 				c := startCrowd(b, "wait:\n  "+wait[1]+"\npatch:\n  cmd.run: [name: 'echo {{ pillar.n }}', require: [wait]]\n")
 				c.react(100_000)
-				heap = liveMiB()
+				busy, heap = liveMiB(), restingMiB()
 				c.stop()
 			}
+			b.ReportMetric(busy, "MiB-just-after")
 			b.ReportMetric(heap, "MiB")
 			require.Less(b, heap, 500.0)
 		})
@@ -85,12 +103,12 @@ func BenchmarkMemoryAtRest(b *testing.B) {
 	for b.Loop() {
 		c := startCrowd(b, "")
 		c.react(10_000)
-		early = liveMiB()
+		early = restingMiB()
 		c.react(90_000)
-		late = liveMiB()
+		late = restingMiB()
 		c.stop()
 	}
 	b.ReportMetric(early, "MiB-after-10k")
 	b.ReportMetric(late, "MiB-after-100k")
-	require.Less(b, late, early+32, "the log's buffers come and go, but nothing else may")
+	require.Less(b, late, early+16, "finished runs must not stay in memory")
 }
