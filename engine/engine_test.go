@@ -118,6 +118,15 @@ func TestEventsThatARunSendsReachRules(t *testing.T) {
 	assert.Equal(t, "success is True", <-heard)
 }
 
+func TestStartRunsARunbookWithoutAnEvent(t *testing.T) {
+	e := start(t, configure(t, map[string]string{"direct.sls": "a: test.nop\nb: test.nop"}))
+	id, err := e.Start(t.Context(), orchestrate.Request{Kind: orchestrate.Runner, Fun: "state.orchestrate", Args: value.Strings("direct")})
+	require.NoError(t, err)
+	run := e.wait(id)
+	assert.Equal(t, orchestrate.StatusSucceeded, run.Status)
+	assert.Len(t, run.Steps, 2)
+}
+
 func TestCancelStopsTheStepUnderWay(t *testing.T) {
 	began, ended := make(chan string), make(chan struct{})
 	e := start(t, configure(t, map[string]string{"slow.sls": "a: t.block\nb: test.nop"},
