@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/value"
 )
 
@@ -62,7 +63,7 @@ type Cause struct {
 // and data, in which the tag and the data are outside text. As in Salt, the data
 // has the event's time under _stamp.
 func (e Event) Value() value.Map {
-	data := e.Data.With("_stamp", value.Str(e.Time.UTC().Format("2006-01-02T15:04:05.000000")))
+	data := e.Data.With("_stamp", value.Str(e.Time.UTC().Format(pyfmt.ISOTime)))
 	return value.NewMap(
 		value.F("id", value.Str(e.ID)),
 		value.F("tag", value.MarkedStr(e.Tag, value.Outside)),

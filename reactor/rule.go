@@ -147,7 +147,7 @@ func set(keys []ruleKey, name string, v value.Value) error {
 		}
 		return coerce.Into(reflect.ValueOf(key.field).Elem(), v)
 	}
-	return errors.New("unknown key" + cmp.Or(suggest.Hint(name, names), "; the keys are "+strings.Join(names, ", ")))
+	return errors.New("unknown key" + suggest.Keys(name, names))
 }
 
 // setAll reads a map of settings.

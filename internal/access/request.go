@@ -95,8 +95,13 @@ func (id Identity) targets(fun string, args value.List, kwargs value.Map) (targe
 	return targets
 }
 
+// JobKeys lists what a caller may say of a job, beside its function and arguments.
+func JobKeys() []string {
+	return []string{"tgt", "tgt_type", "delimiter", "batch", "batch_wait", "subset", "failhard", "timeout", "ret"}
+}
+
 func (a *Authority) authorizeJob(ctx context.Context, id Identity, r orchestrate.Request) (orchestrate.Request, error) {
-	for name := range r.Job.Without("tgt", "tgt_type", "delimiter", "batch", "batch_wait", "subset", "failhard", "timeout", "ret").All() {
+	for name := range r.Job.Without(JobKeys()...).All() {
 		return r, fmt.Errorf("%w: a job has no %v", ErrInvalid, name)
 	}
 	targets := id.targets(r.Fun, r.Args, r.Kwargs)

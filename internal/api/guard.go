@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/internal/access"
 	"github.com/natron/natron/internal/access/policy"
+	"github.com/natron/natron/internal/ingest"
 )
 
 // UserHeader names the person for whom the master's own user acts, as under sudo.
@@ -46,7 +47,7 @@ func (s *server) admit(needs need, r *http.Request) (access.Identity, error) {
 	case err != nil:
 		return id, err
 	case needs.webhook:
-		return id, id.May(policy.Emit, strings.TrimRight("salt/netapi/hook/"+r.PathValue("path"), "/"))
+		return id, id.May(policy.Emit, ingest.HookTag(r.PathValue("path")))
 	case needs.anyToken || id.Has(needs.verbs...):
 		return id, nil
 	}

@@ -83,15 +83,8 @@ type PendingKey struct {
 }
 
 func (s *server) headcount() Headcount {
-	count := Headcount{Pending: len(s.Fleet.Keys.Pending())}
-	for _, id := range s.Fleet.Keys.Accepted() {
-		if s.Fleet.Presence.Standing(id).Up {
-			count.Up++
-		} else {
-			count.Down++
-		}
-	}
-	return count
+	up, down, pending := s.Fleet.Presence.Headcount()
+	return Headcount{up, down, pending}
 }
 
 func (s *server) minionOf(id string) Minion {

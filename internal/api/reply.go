@@ -112,7 +112,7 @@ func (p *paced) Read(into []byte) (int, error) {
 	return n, err
 }
 
-var errTooLarge = statusf(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", ingest.MaxBody>>20)
+var errTooLarge error = statusError{http.StatusRequestEntityTooLarge, ingest.ErrTooLarge}
 
 func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 	body, err := readBody(w, r)

@@ -11,6 +11,7 @@ import (
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/config"
 	statusmodule "github.com/natron/natron/internal/modules/status"
+	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
@@ -62,7 +63,7 @@ func (s status) poll(ctx context.Context, call CallFunc, report reportFunc) erro
 		}
 		data.Set(f.name, v)
 	}
-	report(time.Now().UTC().Format("2006-01-02T15:04:05.000000"), value.F("data", data.Map()))
+	report(time.Now().UTC().Format(pyfmt.ISOTime), value.F("data", data.Map()))
 	return nil
 }
 

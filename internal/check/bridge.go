@@ -1,8 +1,6 @@
 package check
 
 import (
-	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -20,11 +18,7 @@ func (c *checker) readBridge(master *config.Master) {
 		return
 	}
 	if _, err := netapi.New(&master.SaltBridge); err != nil {
-		found := findingOf(master.FaultAt(err, "salt_bridge"), master.Dir, Config)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-			found.Kind, found.Message = Warning, found.Message+"; a master does not start without it"
-		}
-		c.findings = append(c.findings, found)
+		c.noteStartFault(master.FaultAt(err, "salt_bridge"), master.Dir)
 	}
 }
 

@@ -16,18 +16,22 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// readListeners checks the ways into a master. Their secrets are often only on the
-// master's own machine, so one that is not here is a warning.
+// readListeners checks the ways into a master.
 func (c *checker) readListeners(master *config.Master) {
 	_, hookFaults := hooks.Load(master)
 	_, sourceFaults := sources.Load(master)
 	for _, fault := range parts(errors.Join(hookFaults, sourceFaults, certificateFault(master))) {
-		found := findingOf(fault, master.Dir, Config)
-		if errors.Is(fault, fs.ErrNotExist) || errors.Is(fault, fs.ErrPermission) || errors.Is(fault, hooks.ErrUnset) {
-			found.Kind, found.Message = Warning, found.Message+"; a master does not start without it"
-		}
-		c.findings = append(c.findings, found)
+		c.noteStartFault(fault, master.Dir)
 	}
+}
+
+// noteStartFault only warns of a secret that is not here, as it is often only on the master's own machine.
+func (c *checker) noteStartFault(fault error, dir string) {
+	found := findingOf(fault, dir, Config)
+	if errors.Is(fault, fs.ErrNotExist) || errors.Is(fault, fs.ErrPermission) || errors.Is(fault, hooks.ErrUnset) {
+		found.Kind, found.Message = Warning, found.Message+"; a master does not start without it"
+	}
+	c.findings = append(c.findings, found)
 }
 
 func certificateFault(master *config.Master) error {

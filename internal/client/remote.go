@@ -3,15 +3,15 @@ package client
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"os"
 	"time"
+
+	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/pki"
 )
 
 const connectTimeout = 15 * time.Second
@@ -36,12 +36,8 @@ func NewRemote(config Config, remote Remote) (*Client, error) {
 	}
 	secure := &tls.Config{ServerName: base.Hostname(), MinVersion: tls.VersionTLS12}
 	if remote.CAFile != "" {
-		pem, err := os.ReadFile(remote.CAFile)
-		if err != nil {
+		if secure.RootCAs, err = pki.ReadRoots(remote.CAFile); err != nil {
 			return nil, err
-		}
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no certificate in PEM", remote.CAFile)
 		}
 	}
 	c := &Client{config: config, base: base.JoinPath("api/v1").String(), token: remote.Token}
@@ -61,8 +57,7 @@ func (r Remote) base() (*url.URL, error) {
 	if err != nil || base.Scheme != "https" && base.Scheme != "http" || base.Hostname() == "" || base.User != nil || base.RawQuery+base.Fragment != "" {
 		return nil, errors.New("the master's URL must look like https://HOST:PORT, and may have a path")
 	}
-	addr, _ := netip.ParseAddr(base.Hostname())
-	if base.Scheme == "http" && !r.AllowHTTP && !addr.IsLoopback() && base.Hostname() != "localhost" {
+	if base.Scheme == "http" && !r.AllowHTTP && !config.IsLoopback(base.Hostname()) {
 		return nil, fmt.Errorf("%s: %w", base, ErrPlainHTTP)
 	}
 	return base, nil

@@ -1,12 +1,10 @@
 package coerce
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
@@ -23,7 +21,7 @@ func Fields(v value.Value, fields map[string]any) error {
 		name := fmt.Sprint(k)
 		if fields[name] == nil {
 			names := slices.Sorted(maps.Keys(fields))
-			return fmt.Errorf("unknown key %q%s", name, cmp.Or(suggest.Hint(name, names), "; the keys are "+strings.Join(names, ", ")))
+			return fmt.Errorf("unknown key %q%s", name, suggest.Keys(name, names))
 		}
 		if err := Into(reflect.ValueOf(fields[name]).Elem(), v); err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -57,11 +56,10 @@ func (b *SaltBridge) check() error {
 		return errors.New("url must start with https:// or http:// and a host")
 	}
 	u, _ := url.Parse(b.URL)
-	addr, _ := netip.ParseAddr(u.Hostname())
 	switch {
 	case u.User != nil || u.RawQuery != "":
 		return errors.New("url may hold neither a login nor a query; use username and password_file")
-	case u.Scheme == "http" && !b.DisableSSL && !addr.IsLoopback() && u.Hostname() != "localhost":
+	case u.Scheme == "http" && !b.DisableSSL && !IsLoopback(u.Hostname()):
 		return errors.New("url would send the password over the network in the clear; use https://, or set disable_ssl: True")
 	case b.Username == "" || b.PasswordFile == "":
 		return errors.New("username and password_file are both needed")
@@ -84,6 +82,5 @@ func (l *loader) refuseKey(at Located, prefix, name string, settings []setting) 
 	for _, s := range settings {
 		names = append(names, s.names[0])
 	}
-	hint := cmp.Or(suggest.Hint(name, names), "; the keys are "+strings.Join(names, ", "))
-	l.faults = append(l.faults, at.Faultf("unknown setting %q%s", prefix+name, hint))
+	l.faults = append(l.faults, at.Faultf("unknown setting %q%s", prefix+name, suggest.Keys(name, names)))
 }

@@ -1,13 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/suggest"
@@ -120,7 +118,7 @@ func (k Keys) Read(v value.Value) error {
 		target, known := k[key]
 		if !known {
 			names := slices.Sorted(maps.Keys(k))
-			return errors.New("unknown key" + cmp.Or(suggest.Hint(key, names), "; the keys are "+strings.Join(names, ", ")))
+			return errors.New("unknown key" + suggest.Keys(key, names))
 		}
 		if v == nil {
 			return nil

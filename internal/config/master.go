@@ -69,13 +69,18 @@ func (h HTTP) Addr() string { return net.JoinHostPort(h.Host, strconv.Itoa(h.Por
 // TLS reports whether the listener serves HTTPS.
 func (h HTTP) TLS() bool { return h.SSLCrt != "" && !h.DisableSSL }
 
+// IsLoopback reports whether what is sent to a host stays on this machine. It looks up no name.
+func IsLoopback(host string) bool {
+	addr, _ := netip.ParseAddr(host)
+	return addr.IsLoopback() || host == "localhost"
+}
+
 func (h *HTTP) check() error {
-	addr, _ := netip.ParseAddr(h.Host)
 	switch {
 	case h.DisableSSL:
 	case (h.SSLCrt == "") != (h.SSLKey == ""):
 		return errors.New("ssl_crt and ssl_key go together, and only one is set")
-	case !h.TLS() && !addr.IsLoopback() && h.Host != "localhost":
+	case !h.TLS() && !IsLoopback(h.Host):
 		return fmt.Errorf("host %q is open to the network; set ssl_crt and ssl_key, or disable_ssl: True", h.Host)
 	}
 	return nil

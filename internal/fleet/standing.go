@@ -29,3 +29,15 @@ func (f *Fleet) Standing(id string) Standing {
 	}
 	return s
 }
+
+// Headcount counts the accepted minions that are up and down, and the keys that wait.
+func (f *Fleet) Headcount() (up, down, pending int) {
+	for _, id := range f.Keys.Accepted() {
+		if f.Standing(id).Up {
+			up++
+		} else {
+			down++
+		}
+	}
+	return up, down, len(f.Keys.Pending())
+}

@@ -98,7 +98,7 @@ func (f *feed) deliver(ctx context.Context, batch []message) bool {
 			return true
 		case errors.Is(err, errTooLarge) && batch[0].short != nil:
 			f.logger.Warn("forwarding an event without its data", "event", batch[0].id, "error", err)
-			batch[0].body, batch[0].short = batch[0].short, nil
+			batch[0].body, batch[0].short = batch[0].short(), nil
 		case ctx.Err() == nil:
 			f.logger.Warn("cannot forward; trying again", "in", pause, "error", err)
 			f.store()

@@ -7,19 +7,18 @@ import (
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
 
-// stampLayout is that of the _stamp in Salt's events.
-const stampLayout = "2006-01-02T15:04:05.000000"
-
 // message is one JSON object to deliver.
 type message struct {
 	// id is the same in every delivery, for the receiver to drop repeats by.
-	id string
-	// short takes the place of a body that is too large for the destination.
-	body, short []byte
+	id   string
+	body []byte
+	// short makes what takes the place of a body that is too large for the destination.
+	short func() []byte
 }
 
 // selection is what one destination gets.
@@ -44,7 +43,7 @@ func compile(globs []string) []glob.Pattern {
 // messages returns an event, and a job's return, in the shapes that Salt's returners get.
 func (s selection) messages(e *reactor.Event) (list []message) {
 	if s.takesEvent(e.Tag) {
-		data := e.Data.With("_stamp", value.Str(e.Time.UTC().Format(stampLayout)))
+		data := e.Data.With("_stamp", value.Str(e.Time.UTC().Format(pyfmt.ISOTime)))
 		event := value.NewMap(value.F("id", value.Str(e.ID)), value.F("tag", value.Str(e.Tag)), value.F("data", data))
 		list = append(list, newMessage(e.ID, event, "data"))
 	}
@@ -55,7 +54,8 @@ func (s selection) messages(e *reactor.Event) (list []message) {
 }
 
 func newMessage(id string, fields value.Map, bulky ...string) message {
-	return message{id, value.JSON(fields), value.JSON(fields.Without(bulky...).With("truncated", value.Bool(true)))}
+	short := func() []byte { return value.JSON(fields.Without(bulky...).With("truncated", value.Bool(true))) }
+	return message{id, value.JSON(fields), short}
 }
 
 func (s selection) takesEvent(tag string) bool {

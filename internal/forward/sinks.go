@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"path/filepath"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/internal/pyfmt"
 )
 
@@ -32,13 +32,11 @@ type sink interface {
 func newSink(d config.Destination) (sink, error) {
 	var secure *tls.Config
 	if d.CABundle != "" {
-		pem, err := os.ReadFile(d.CABundle)
+		roots, err := pki.ReadRoots(d.CABundle)
 		if err != nil {
 			return nil, fmt.Errorf("ca_bundle: %w", err)
 		}
-		if secure = (&tls.Config{RootCAs: x509.NewCertPool()}); !secure.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_bundle: %s holds no certificate", d.CABundle)
-		}
+		secure = &tls.Config{RootCAs: roots}
 	}
 	switch {
 	case d.File != "":

@@ -18,10 +18,13 @@ import (
 	"github.com/natron/natron/value"
 )
 
+// HookTag returns the tag of a request to /hook/path.
+func HookTag(path string) string { return strings.TrimRight("salt/netapi/hook/"+path, "/") }
+
 // Webhook returns the events for a request to /hook/path, with Salt's tag and data:
 // one, unless it is a batch. The hook, if there is one, has verified the request.
 func Webhook(r *http.Request, hook *hooks.Hook, path, body string) ([]reactor.Event, error) {
-	tag := strings.TrimRight("salt/netapi/hook/"+path, "/")
+	tag := HookTag(path)
 	if err := reactor.CheckTag(tag); err != nil {
 		return nil, err
 	}

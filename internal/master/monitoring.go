@@ -46,18 +46,10 @@ func (m *monitor) trace(ctx context.Context) (stop func()) {
 // handler does not wait for the driver's loop, so metrics are served even when that is stuck.
 func (m *monitor) handler(d *driver.Driver, f *fleet.Fleet, reloadError func() string) http.Handler {
 	return m.Handler(func(ctx context.Context) metrics.State {
-		s := metrics.State{
-			Ready: d.Ready(ctx) == nil, Backlog: d.Backlog(), Load: d.Load(), StaleRules: reloadError() != "", PendingKeys: len(f.Keys.Pending()),
-		}
+		s := metrics.State{Ready: d.Ready(ctx) == nil, Backlog: d.Backlog(), Load: d.Load(), StaleRules: reloadError() != ""}
+		s.MinionsUp, s.MinionsDown, s.PendingKeys = f.Headcount()
 		for _, rule := range d.Rules().All() {
 			s.Rules = append(s.Rules, rule.Name)
-		}
-		for _, id := range f.Keys.Accepted() {
-			if f.Standing(id).Up {
-				s.MinionsUp++
-			} else {
-				s.MinionsDown++
-			}
 		}
 		if m.tracer != nil {
 			s.DroppedSpans = m.tracer.Dropped()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/value"
 )
 
@@ -36,5 +37,5 @@ func frame(e api.Event) string {
 }
 
 func stamped(data value.Map, at time.Time) value.Map {
-	return data.With("_stamp", value.Str(at.UTC().Format("2006-01-02T15:04:05.000000")))
+	return data.With("_stamp", value.Str(at.UTC().Format(pyfmt.ISOTime)))
 }

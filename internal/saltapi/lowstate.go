@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/access"
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
@@ -113,7 +114,7 @@ func arguments(chunk value.Map) (args value.List, kwargs, rest value.Map, err er
 
 // parseJob refuses a key that it does not know: one such as test, if passed over, would do harm.
 func parseJob(job, keys value.Map) (value.Map, error) {
-	known := []string{"tgt", "tgt_type", "delimiter", "batch", "batch_wait", "subset", "failhard", "timeout", "ret"}
+	known := access.JobKeys()
 	for key, given := range keys.All() {
 		switch name := fmt.Sprint(key); {
 		case given == nil, value.Equal(given, value.Str("")): // clients send what is not set as well

@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -28,6 +29,11 @@ func Hint(word string, names []string) string {
 		return fmt.Sprintf("; closest is %q", name)
 	}
 	return ""
+}
+
+// Keys is [Hint] for the key of a map. If none is close, it lists them all.
+func Keys(word string, keys []string) string {
+	return cmp.Or(Hint(word, keys), "; the keys are "+strings.Join(keys, ", "))
 }
 
 // distance counts the insertions, deletions, changes and swaps of neighbours

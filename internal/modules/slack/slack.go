@@ -16,8 +16,8 @@ import (
 // Functions returns the family. It needs config.get and http.query.
 func Functions() []orchestrate.Function {
 	return []orchestrate.Function{
-		orchestrate.Define(orchestrate.About{Kind: orchestrate.Module, Name: "slack.post_message", Help: "Post a message to Slack with an API key."}, postMessage),
-		orchestrate.Define(orchestrate.About{Kind: orchestrate.Module, Name: "slack.call_hook", Help: "Post a message to Slack by an incoming webhook."}, callHook),
+		orchestrate.Define(orchestrate.About{Kind: orchestrate.Module, Name: "slack.post_message", Help: "Post a message to Slack with an API key."}, send[postArgs]),
+		orchestrate.Define(orchestrate.About{Kind: orchestrate.Module, Name: "slack.call_hook", Help: "Post a message to Slack by an incoming webhook."}, send[hookArgs]),
 		orchestrate.Define(orchestrate.About{Kind: orchestrate.State, Name: "slack.post_message", Help: "Post a message to Slack, with api_key or by webhook."}, postState),
 	}
 }
@@ -33,14 +33,6 @@ type postArgs struct {
 	Timeout     time.Duration `arg:"timeout" default:"30" help:"how long each try may take"`
 }
 
-func postMessage(ctx context.Context, call *orchestrate.Call, a postArgs) (orchestrate.Result, error) {
-	p, err := a.post(ctx, call)
-	if err != nil {
-		return orchestrate.Result{}, err
-	}
-	return p.send(ctx, call)
-}
-
 type hookArgs struct {
 	Message    value.String  `arg:"message,required" help:"the text"`
 	Attachment value.String  `arg:"attachment" help:"text to set apart below the message"`
@@ -53,7 +45,11 @@ type hookArgs struct {
 	Timeout    time.Duration `arg:"timeout" default:"30" help:"how long each try may take"`
 }
 
-func callHook(ctx context.Context, call *orchestrate.Call, a hookArgs) (orchestrate.Result, error) {
+type poster interface {
+	post(context.Context, *orchestrate.Call) (post, error)
+}
+
+func send[A poster](ctx context.Context, call *orchestrate.Call, a A) (orchestrate.Result, error) {
 	p, err := a.post(ctx, call)
 	if err != nil {
 		return orchestrate.Result{}, err

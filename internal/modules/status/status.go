@@ -14,6 +14,7 @@ import (
 	"github.com/shirou/gopsutil/v4/host"
 	"github.com/shirou/gopsutil/v4/load"
 
+	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -50,7 +51,7 @@ func uptime(ctx context.Context, call *orchestrate.Call, _ struct{}) (orchestrat
 	boot := call.Host.Now().Add(-time.Duration(seconds) * time.Second).UTC()
 	return orchestrate.Return(value.NewMap(
 		value.F("seconds", value.Int(seconds)),
-		value.F("since_iso", value.Str(boot.Format("2006-01-02T15:04:05.000000"))),
+		value.F("since_iso", value.Str(boot.Format(pyfmt.ISOTime))),
 		value.F("since_t", value.Int(boot.Unix())),
 		value.F("days", value.Int(seconds/day)),
 		value.F("time", value.Str(fmt.Sprintf("%d:%d", seconds%day/hour, seconds%hour/minute))),

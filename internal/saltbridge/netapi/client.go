@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -15,12 +14,12 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"os"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/value"
 )
 
@@ -52,13 +51,11 @@ func New(settings *config.SaltBridge) (*Client, error) {
 	}
 	secure := &tls.Config{ClientSessionCache: tls.NewLRUClientSessionCache(1)}
 	if settings.CAFile != "" {
-		pem, err := os.ReadFile(settings.CAFile)
+		roots, err := pki.ReadRoots(settings.CAFile)
 		if err != nil {
 			return nil, fmt.Errorf("ca_file: %w", err)
 		}
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_file: %s holds no certificate in PEM", settings.CAFile)
-		}
+		secure.RootCAs = roots
 	}
 	c.http = &http.Client{
 		Transport: &http.Transport{
