@@ -89,7 +89,7 @@ func (s Site) lock() (unlock func() error, err error) {
 	if err := checkOwner(s.DataDir); err != nil {
 		return nil, err
 	}
-	return lockfile.Lock(filepath.Join(s.DataDir, lockFile))
+	return lockfile.Claim(filepath.Join(s.DataDir, lockFile))
 }
 
 // checkOwner keeps root from leaving files that the master's own user cannot open.

@@ -63,7 +63,7 @@ func Start(config Config) (*Server, error) {
 	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	unlock, err := lockfile.Lock(filepath.Join(config.Dir, "lock"))
+	unlock, err := lockfile.Claim(filepath.Join(config.Dir, "lock"))
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,10 @@ import (
 // ErrHeld is wrapped by the error for a lock that someone else holds.
 var ErrHeld = errors.New("is in use by another natron")
 
+const claimTime = time.Second
+
+func heldError(path string) error { return fmt.Errorf("%s %w", filepath.Dir(path), ErrHeld) }
+
 // Lock takes the lock at path. The system gives it up if the process dies.
 func Lock(path string) (unlock func() error, err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
@@ -21,12 +25,21 @@ func Lock(path string) (unlock func() error, err error) {
 		return nil, err
 	}
 	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		err = fmt.Errorf("%s %w", filepath.Dir(path), ErrHeld)
+		err = heldError(path)
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return file.Close, nil
+	// Closing alone would leave the lock with a child that has been forked and has yet to exec.
+	return func() error { return errors.Join(syscall.Flock(int(file.Fd()), syscall.LOCK_UN), file.Close()) }, nil
+}
+
+// Claim is [Lock] for a directory whose owner may just have been killed. A child
+// that it was starting holds its lock for a moment longer.
+func Claim(path string) (unlock func() error, err error) {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), claimTime, heldError(path))
+	defer cancel()
+	return Wait(ctx, path)
 }
 
 // Wait is [Lock], but waits for a lock that is held. It has to ask again and again,

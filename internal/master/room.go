@@ -29,7 +29,7 @@ func DiskFull(err error) bool {
 // AwaitRoom stands in for a master whose disk is full, and refuses each request with that
 // cause. It tries the disk after each pause, and returns once it takes a write or ctx ends.
 func AwaitRoom(ctx context.Context, settings *config.Master, pause time.Duration, logger *slog.Logger) error {
-	unlock, err := lockfile.Lock(filepath.Join(settings.DataDir(), "lock"))
+	unlock, err := lockfile.Claim(filepath.Join(settings.DataDir(), "lock"))
 	if errors.Is(err, lockfile.ErrHeld) {
 		return err
 	}

@@ -82,7 +82,7 @@ func (m *Minion) Run(ctx context.Context) (err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	unlock, err := lockfile.Lock(filepath.Join(dir, "lock"))
+	unlock, err := lockfile.Claim(filepath.Join(dir, "lock"))
 	if err != nil {
 		return err
 	}
