@@ -148,7 +148,7 @@ type master struct {
 	httpURL, natsURL, token string
 }
 
-var readyLine = regexp.MustCompile(`natron master is ready: HTTP on (\S+), NATS on (\S+), token in (.+)\n`)
+var readyLine = regexp.MustCompile(`natron master is ready: HTTP on (\S+), NATS on (\S+), (?:relays on \S+, )?token in (.+)\n`)
 
 func (l *lab) startMaster() *master {
 	l.t.Helper()

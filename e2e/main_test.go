@@ -50,7 +50,7 @@ func build(dir string) error {
 	if out, err := exec.Command("go", append(args, "../cmd/natron")...).CombinedOutput(); err != nil {
 		return fmt.Errorf("build natron: %w\n%s", err, out)
 	}
-	for _, link := range []string{"salt", "salt-call", "salt-key", "salt-master", "salt-minion", "salt-run"} {
+	for _, link := range []string{"salt", "salt-call", "salt-key", "salt-master", "salt-minion", "salt-run", "salt-syndic"} {
 		if err := os.Symlink("natron", filepath.Join(dir, link)); err != nil {
 			return err
 		}

@@ -8,8 +8,19 @@ import (
 	"github.com/nats-io/nkeys"
 )
 
+// Kind is what sort of connection logs in.
+type Kind int
+
+const (
+	// Client is an ordinary NATS client.
+	Client Kind = iota
+	// Leaf is another server, which carries its own clients' messages. Its name is that server's.
+	Leaf
+)
+
 // Login is what a client presented.
 type Login struct {
+	Kind Kind
 	// Connection identifies the connection to [Server.Disconnect].
 	Connection uint64
 	Addr       string
@@ -31,16 +42,19 @@ type gate struct {
 // Check implements [server.Authentication].
 func (g *gate) Check(c server.ClientAuthentication) bool {
 	opts := c.GetOpts()
-	if c.Kind() != server.CLIENT {
+	kind := Client
+	if c.Kind() == server.LEAF {
+		kind = Leaf
+	} else if c.Kind() != server.CLIENT {
 		return false
 	}
-	if subtle.ConstantTimeCompare([]byte(opts.Token), []byte(g.owner)) == 1 {
+	if kind == Client && subtle.ConstantTimeCompare([]byte(opts.Token), []byte(g.owner)) == 1 {
 		return true
 	}
 	if g.admit == nil || opts.Nkey != "" && !signed(opts.Nkey, c.GetNonce(), opts.Sig) {
 		return false
 	}
-	login := Login{Connection: c.GetID(), Name: opts.Name, Token: opts.Token, Key: opts.Nkey}
+	login := Login{Kind: kind, Connection: c.GetID(), Name: opts.Name, Token: opts.Token, Key: opts.Nkey}
 	if addr := c.RemoteAddress(); addr != nil {
 		login.Addr = addr.String()
 	}

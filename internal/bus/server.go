@@ -2,6 +2,7 @@
 package bus
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/tls"
 	"errors"
@@ -25,6 +26,9 @@ const (
 
 	// maxSubscriptions bounds the memory that one connection can take up with them.
 	maxSubscriptions = 1024
+
+	tlsSeconds, authSeconds = 10, 15
+	ownInbox                = "_NATRON"
 )
 
 // Config is what the server needs.
@@ -44,9 +48,12 @@ type Listen struct {
 	TLS  *tls.Config
 	// Admit says what a client may do, or that it may not connect.
 	Admit func(Login) (Grant, bool)
+	// Leaves opens LeafPort to leaf nodes, with the same TLS and Admit. Port 0 picks a free one.
+	Leaves   bool
+	LeafPort int
 }
 
-// Server is a running NATS server with JetStream.
+// Server is a running NATS server.
 type Server struct {
 	nats *server.Server
 	// Conn is the owner's connection. It is in-process, and may do anything.
@@ -56,6 +63,7 @@ type Server struct {
 	Front  *nats.Conn
 	unlock func() error
 	broken chan string
+	leaves net.Addr
 }
 
 // Start starts a server. Every write to a stream is synced before it is acknowledged.
@@ -84,16 +92,31 @@ func (s *Server) start(config Config) (err error) {
 	}
 	if l := config.Listen; l != nil {
 		gate.admit = l.Admit
-		options.DontListen, options.Host, options.Port = false, l.Host, l.Port
-		options.TLSConfig, options.TLS, options.TLSTimeout, options.AuthTimeout = l.TLS, true, 10, 15
-		if l.Port == 0 {
-			options.Port = server.RANDOM_PORT
-		}
+		l.apply(options)
 	}
+	if err := s.launch(options, &logger{to: config.Logger, broken: s.broken}); err != nil {
+		return err
+	}
+	if s.Conn, err = s.connect(gate.owner, ownInbox, config.Logger); err == nil {
+		s.Front, err = s.connect(gate.owner, ownInbox, config.Logger)
+	}
+	return err
+}
+
+func (l *Listen) apply(options *server.Options) {
+	options.DontListen, options.Host, options.Port = false, l.Host, cmp.Or(l.Port, server.RANDOM_PORT)
+	options.TLSConfig, options.TLS, options.TLSTimeout, options.AuthTimeout = l.TLS, true, tlsSeconds, authSeconds
+	if l.Leaves {
+		l.acceptLeaves(options)
+	}
+}
+
+// launch returns once the server takes connections.
+func (s *Server) launch(options *server.Options, log *logger) (err error) {
 	if s.nats, err = server.NewServer(options); err != nil {
 		return err
 	}
-	log := &logger{to: config.Logger, fatal: make(chan error, 1), broken: s.broken}
+	log.fatal = make(chan error, 1)
 	s.nats.SetLoggerV2(log, false, false, false)
 	s.nats.Start()
 	select {
@@ -104,15 +127,15 @@ func (s *Server) start(config Config) (err error) {
 	if !s.nats.ReadyForConnections(startTimeout) {
 		return errors.New("the embedded NATS server did not start")
 	}
-	if s.Conn, err = s.connect(gate.owner, config.Logger); err == nil {
-		s.Front, err = s.connect(gate.owner, config.Logger)
+	if leaf := options.LeafNode; leaf.Port != 0 { // where the server has put the one that it picked
+		s.leaves = &net.TCPAddr{IP: s.Addr().(*net.TCPAddr).IP, Port: leaf.Port}
 	}
-	return err
+	return nil
 }
 
-func (s *Server) connect(token string, logger *slog.Logger) (*nats.Conn, error) {
+func (s *Server) connect(token, inbox string, logger *slog.Logger) (*nats.Conn, error) {
 	var warned time.Time // handlers are called in turn
-	return nats.Connect("", nats.InProcessServer(s.nats), nats.Token(token), nats.CustomInboxPrefix("_NATRON"),
+	return nats.Connect("", nats.InProcessServer(s.nats), nats.Token(token), nats.CustomInboxPrefix(inbox),
 		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if time.Since(warned) > time.Second { // a flood of messages brings one of errors
@@ -145,10 +168,12 @@ type logger struct {
 	to     *slog.Logger
 	fatal  chan error
 	broken chan<- string
+	// refused, if set, is told when a hub refuses this server.
+	refused func()
 }
 
 func (l *logger) Noticef(format string, v ...any) { l.to.Debug("bus: " + fmt.Sprintf(format, v...)) }
-func (l *logger) Warnf(format string, v ...any)   { l.to.Warn("bus: " + fmt.Sprintf(format, v...)) }
+func (l *logger) Warnf(format string, v ...any)   { l.warn(fmt.Sprintf(format, v...)) }
 func (l *logger) Debugf(string, ...any)           {}
 func (l *logger) Tracef(string, ...any)           {}
 
@@ -156,6 +181,7 @@ func (l *logger) Errorf(format string, v ...any) {
 	line := fmt.Sprintf(format, v...)
 	l.to.Info("bus: " + line)
 	l.noteFailure(line)
+	l.noteRefusal(line)
 }
 
 func (l *logger) Fatalf(format string, v ...any) {

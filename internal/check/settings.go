@@ -31,8 +31,10 @@ type site struct {
 	guessed bool
 }
 
-// HoldsSettings reports whether dir has the settings of a master or a minion.
-func HoldsSettings(dir string) bool { return holds(dir, "master") || holds(dir, "minion") }
+// HoldsSettings reports whether dir has the settings of a master, a minion or a relay.
+func HoldsSettings(dir string) bool {
+	return holds(dir, "master") || holds(dir, "minion") || holds(dir, "relay")
+}
 
 func holds(dir, role string) bool {
 	if info, err := os.Stat(filepath.Join(dir, role)); err == nil && info.Mode().IsRegular() {
@@ -43,9 +45,19 @@ func holds(dir, role string) bool {
 }
 
 func (c *checker) readSettings(ctx context.Context, o Options) {
-	hasMaster := holds(o.Dir, "master")
+	hasMaster, hasRelay := holds(o.Dir, "master"), holds(o.Dir, "relay")
+	if hasRelay {
+		relay, err := config.LoadRelay(o.Dir)
+		c.noteSettings(&relay.Common, err)
+	}
 	if hasMaster {
 		master, err := config.LoadMaster(o.Dir)
+		if !hasRelay && master.Opts.Has("syndic_master") { // a relay reads this file too
+			master.Ignored = slices.DeleteFunc(master.Ignored, func(s config.Ignored) bool { return config.IsRelaySetting(s.Name) })
+			if err == nil {
+				_, err = config.LoadRelay(o.Dir)
+			}
+		}
 		_, ruleFaults := o.Rules(master)
 		c.noteSettings(&master.Common, errors.Join(err, ruleFaults))
 		c.readBridge(master)

@@ -42,6 +42,7 @@ func commands() []command {
 		{newInit, starting, ""},
 		{newMaster, starting, "salt-master"},
 		{newMinion, starting, "salt-minion"},
+		{newRelay, starting, "salt-syndic"},
 		{newCheck, starting, ""},
 		{newTest, starting, ""},
 		{newEmit, acting, ""},

@@ -77,8 +77,12 @@ func (a *app) runMaster(ctx context.Context, m *master.Master, settings *config.
 	if settings.HTTP.TLS() {
 		scheme = "https"
 	}
-	a.herald(&settings.Common, slog.LevelInfo, "natron master is ready: HTTP on %s://%s, NATS on tls://%s, token in %s",
-		scheme, m.HTTPAddr(), m.BusAddr(), tokenPath(settings))
+	relays := ""
+	if addr := m.RelayAddr(); addr != nil {
+		relays = fmt.Sprintf("relays on tls://%s, ", addr)
+	}
+	a.herald(&settings.Common, slog.LevelInfo, "natron master is ready: HTTP on %s://%s, NATS on tls://%s, %stoken in %s",
+		scheme, m.HTTPAddr(), m.BusAddr(), relays, tokenPath(settings))
 	return m.Run(ctx)
 }
 

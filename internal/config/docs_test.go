@@ -45,7 +45,9 @@ func tables() string {
 		{"The `http` block", reflect.TypeFor[HTTP]()},
 		{"The `tracing` block", reflect.TypeFor[Tracing]()},
 		{"The `salt_bridge` block", reflect.TypeFor[SaltBridge]()},
+		{"A site in the `sites` block", reflect.TypeFor[Site]()},
 		{"Minion", reflect.TypeFor[Minion]()},
+		{"Relay", reflect.TypeFor[Relay]()},
 	} {
 		fmt.Fprintf(&b, "\n## %s\n\n| Setting | Default | Meaning |\n|---|---|---|\n", section.title)
 		for _, s := range settingsOf(section.typ) {

@@ -29,12 +29,17 @@ type loader struct {
 // load first checks each file by itself, so that a fault has a line, and then
 // decodes what the files say together.
 func load(dir, role string, target any, common *Common) *loader {
+	return loadFile(dir, role, role, target, common)
+}
+
+// loadFile is load for a main file that is not named after the role.
+func loadFile(dir, name, role string, target any, common *Common) *loader {
 	if abs, err := filepath.Abs(dir); err == nil {
 		dir = abs
 	}
 	common.Dir, common.role = dir, role
 	l := &loader{dir: dir, target: reflect.ValueOf(target).Elem(), common: common, seen: map[string]bool{}}
-	l.merged = l.readAll(role)
+	l.merged = l.readAll(name)
 	for _, file := range l.files {
 		l.checkBlock(l.target.Type(), file, l.merged, "")
 	}
@@ -55,7 +60,7 @@ func (l *loader) checkBlock(typ reflect.Type, block Located, merged value.Map, p
 		}
 		name := text.Text()
 		i := slices.IndexFunc(settings, func(s setting) bool { return slices.Contains(s.names, name) })
-		if i < 0 && prefix == bridgePrefix {
+		if i < 0 && (prefix == bridgePrefix || strings.HasPrefix(prefix, sitesPrefix)) {
 			l.refuseKey(at, prefix, name, settings)
 		} else if i < 0 {
 			l.checkForeign(at, prefix, name, settings)

@@ -22,6 +22,8 @@ type Master struct {
 	Access
 	Interface      string        `setting:"interface" default:"0.0.0.0" help:"The address on which minions are served."`
 	RetPort        int           `setting:"ret_port,port" default:"4506" help:"The port that minions connect to. 0 picks a free one."`
+	PublishPort    int           `setting:"publish_port,port" default:"4505" help:"The port that relays connect to. It is open only if there are sites. 0 picks a free one."`
+	SiteSettings   value.Map     `setting:"sites" help:"Groups of minions behind relays, by name. See sites.md."`
 	HTTP           HTTP          `setting:"http|rest_cherrypy|rest_tornado" help:"The HTTP listener. Of several such blocks, the one named first here counts."`
 	AutoAccept     bool          `setting:"auto_accept" help:"Accept the key of any new minion."`
 	MinionGrace    time.Duration `setting:"minion_grace" default:"30" help:"How long a minion may be silent before its job counts as lost."`
@@ -36,6 +38,8 @@ type Master struct {
 
 	// WebhookPlaces are where Webhooks is given, in the order of the files.
 	WebhookPlaces []Located
+	// Sites are read from SiteSettings, in their order.
+	Sites []Site
 }
 
 // HTTP holds the settings of the HTTP listener.
@@ -59,6 +63,7 @@ func LoadMaster(dir string) (*Master, error) {
 	}
 	m.settleAge(l)
 	m.readBackends(l)
+	m.readSites(l)
 	l.checkForwarding(&m.Forwarding)
 	return m, l.finish()
 }

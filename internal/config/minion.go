@@ -16,11 +16,12 @@ import (
 // Minion holds the settings of a minion.
 type Minion struct {
 	Common
-	Masters      []string `setting:"master" default:"salt" help:"The master, or a list of them, each as host or host:port."`
-	MasterPort   int      `setting:"master_port,port" default:"4506" help:"The port of a master that is named without one."`
-	MasterFinger string   `setting:"master_finger" help:"The fingerprint that the master's key must have."`
-	FileClient   string   `setting:"file_client" default:"remote" choices:"remote local" help:"With local, files and pillar come from this machine, as with --local."`
-	Test         bool     `setting:"test" help:"Make every state run a dry run, unless it is called with test=False."`
+	Masters       []string `setting:"master" default:"salt" help:"The master or relay, or a list of them, each as host or host:port."`
+	MasterPort    int      `setting:"master_port,port" default:"4506" help:"The port of a master that is named without one."`
+	MasterFingers []string `setting:"master_finger" help:"The fingerprint that the master's key must have, or a list of those that it may have."`
+	RandomMaster  bool     `setting:"random_master" help:"Shuffle the list of masters at the start, which spreads minions over them."`
+	FileClient    string   `setting:"file_client" default:"remote" choices:"remote local" help:"With local, files and pillar come from this machine, as with --local."`
+	Test          bool     `setting:"test" help:"Make every state run a dry run, unless it is called with test=False."`
 
 	MineEnabled   bool      `setting:"mine_enabled" default:"True" help:"Update the mine at the start and every mine_interval."`
 	MineFunctions value.Map `setting:"mine_functions" help:"The functions whose results go into the mine. They win over those in pillar."`

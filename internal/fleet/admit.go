@@ -71,6 +71,9 @@ func (f *Fleet) Revoke(id string) {
 	for _, connection := range append(m.callers, m.daemon) {
 		f.Connections.Disconnect(connection)
 	}
+	if f.Sites != nil {
+		f.Sites.Revoke(id)
+	}
 	if err := f.Roster.Forget(f.life, id); err != nil {
 		f.Logger.Error("cannot drop what is stored about a minion", "minion", id, "error", err)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/fleet/keys"
 	"github.com/natron/natron/internal/fleet/roster"
+	"github.com/natron/natron/internal/sites"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/reactor"
 )
@@ -40,6 +41,8 @@ type Config struct {
 	Keys        *keys.Store
 	Roster      *roster.Roster
 	Engine      Engine
+	// Sites may be nil.
+	Sites *sites.Sites
 	// Grace is how long a minion may be silent.
 	Grace  time.Duration
 	Logger *slog.Logger
@@ -82,6 +85,9 @@ func New(config Config) *Fleet {
 	f.life, f.end = context.WithCancel(context.Background())
 	s := config.Server
 	s.Accepted, s.Acknowledged = config.Keys.IsAccepted, f.acknowledged
+	if config.Sites != nil {
+		s.SiteOf = config.Sites.Of
+	}
 	wire.Greet.Serve(s, f.greet)
 	wire.Beat.Serve(s, f.beat)
 	wire.Deliver.Serve(s, f.deliver)

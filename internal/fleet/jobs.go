@@ -35,12 +35,13 @@ type parcel struct {
 	order   []byte
 	since   time.Time
 	timeout time.Duration
+	resumed bool          // an earlier master sent it, so it may have been taken
 	restart time.Duration // how long a minion that has taken the job may be away, if longer than the grace
 }
 
 // Dispatch sends a job, and sees it through.
 func (f *Fleet) Dispatch(d core.Dispatch) {
-	p := &parcel{since: time.Now(), timeout: d.Job.Timeout, restart: d.Job.Restart, job: wire.Job{
+	p := &parcel{since: time.Now(), timeout: d.Job.Timeout, restart: d.Job.Restart, resumed: d.Again, job: wire.Job{
 		JID: d.JID, Fun: d.Job.Fun, Args: d.Job.Args, Kwargs: d.Job.Kwargs, Target: d.Job.Target, TargetType: d.Job.TargetType, User: d.User,
 	}}
 	p.order = f.Server.Encode(wire.Order{Job: &p.job})
@@ -70,9 +71,16 @@ func (f *Fleet) send(m *minion, a *assignment) {
 	}
 }
 
-// deadline is when a minion is given up: after its grace, or, until it has taken
-// the job, after the job's own timeout.
+// deadline is when a minion is given up.
 func (f *Fleet) deadline(m *minion, a *assignment) time.Time {
+	if a.taken || a.resumed {
+		return f.allowForOutage(m, f.due(m, a))
+	}
+	return f.due(m, a)
+}
+
+// due is the end of a minion's grace, or, until it has taken the job, of the job's own timeout.
+func (f *Fleet) due(m *minion, a *assignment) time.Time {
 	silent, untaken := f.after(m.heard, f.Grace), f.after(a.since, a.timeout)
 	if !a.taken && a.timeout > 0 && (a.timeout >= f.Grace || untaken.Before(silent)) {
 		return untaken
@@ -84,14 +92,14 @@ func (f *Fleet) deadline(m *minion, a *assignment) time.Time {
 }
 
 func (f *Fleet) expire(m *minion, a *assignment) {
-	silent := time.Since(m.heard).Round(time.Second)
+	silent, note := time.Since(m.heard).Round(time.Second), f.outageNote(m)
 	switch status := a.fate(); status {
 	case orchestrate.MinionLost:
-		f.giveUp(m, a, status, fmt.Sprintf("it took the job, and has been silent for %s", silent))
+		f.giveUp(m, a, status, fmt.Sprintf("it took the job, and has been silent for %s", silent)+note)
 	case orchestrate.MinionUnknown:
-		f.giveUp(m, a, status, "it was sent the job, and has not said that it has it")
+		f.giveUp(m, a, status, "it was sent the job, and has not said that it has it"+note)
 	default:
-		f.giveUp(m, a, status, "it is not connected")
+		f.giveUp(m, a, status, "it is not connected"+note)
 	}
 }
 

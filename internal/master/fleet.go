@@ -14,6 +14,7 @@ import (
 	"github.com/natron/natron/internal/runners"
 	"github.com/natron/natron/internal/saltbridge"
 	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/sites"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/orchestrate"
@@ -50,8 +51,9 @@ func (m *Master) openFleet(ctx context.Context, files *tree.Tree) ([]orchestrate
 	}
 	minions.Serve(server)
 	fileserver.Serve(server, files)
+	m.sites = sites.New(sites.Config{Sites: s.Sites, Conn: m.bus.Front, Keys: accepted, Logger: m.logger})
 	m.fleet = fleet.New(fleet.Config{
-		Server: server, Connections: m.bus, Keys: accepted, Roster: minions, Engine: m.driver, Grace: s.MinionGrace, Logger: m.logger,
+		Server: server, Connections: m.bus, Keys: accepted, Roster: minions, Engine: m.driver, Sites: m.sites, Grace: s.MinionGrace, Logger: m.logger,
 	})
 	targets, reach, err := m.openBridge(ctx, minions, accepted.IsAccepted)
 	if err != nil {
@@ -74,11 +76,14 @@ type jobs struct {
 	saltbridge.Fleet
 }
 
-// admit lets in minions by their keys, and senders of events by their tokens. It has
-// them wait until the master has recovered, as a refusal would look like a bad key.
+// admit lets in minions and relays by their keys, and senders of events by their tokens. It
+// has them wait until the master has recovered, as a refusal would look like a bad key.
 func (m *Master) admit(login bus.Login) (bus.Grant, bool) {
 	if <-m.recovered; m.network == nil {
 		return bus.Grant{}, false
+	}
+	if login.Kind == bus.Leaf {
+		return m.sites.Admit(login)
 	}
 	if login.Key != "" {
 		return m.fleet.Admit(login)

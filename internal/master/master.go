@@ -30,6 +30,7 @@ import (
 	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/internal/saltbridge"
 	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/sites"
 	"github.com/natron/natron/internal/sources"
 )
 
@@ -49,6 +50,7 @@ type Master struct {
 	authority *pki.Authority
 	bus       *bus.Server
 	fleet     *fleet.Fleet
+	sites     *sites.Sites
 	bridge    *saltbridge.Bridge // nil without one
 	minions   api.Fleet
 	access    *access.Authority
@@ -123,6 +125,7 @@ func (m *Master) startBus() error {
 	}
 	m.bus, err = bus.Start(bus.Config{Dir: m.settings.DataDir(), Logger: m.logger, Listen: &bus.Listen{
 		Host: m.settings.Interface, Port: m.settings.RetPort, TLS: secure, Admit: m.admit,
+		Leaves: len(m.settings.Sites) > 0, LeafPort: m.settings.PublishPort,
 	}})
 	return err
 }
@@ -155,6 +158,12 @@ func (m *Master) HTTPAddr() net.Addr { return m.network.Addr() }
 // BusAddr returns the address on which NATS clients connect.
 func (m *Master) BusAddr() net.Addr { return m.bus.Addr() }
 
+// RelayAddr returns the address on which relays connect. It is nil without sites.
+func (m *Master) RelayAddr() net.Addr { return m.bus.LeafAddr() }
+
+// Sites lists the sites, and how their relays stand.
+func (m *Master) Sites() []sites.Status { return m.sites.List() }
+
 // Token returns the token with which to send events.
 func (m *Master) Token() string { return m.token }
 
@@ -178,6 +187,7 @@ func (m *Master) Run(ctx context.Context) error {
 	group.Go(func() error { defer endRequests(); return m.driver.Run(ctx) })
 	group.Go(func() error { return m.bus.Watch(ctx) })
 	group.Go(func() error { m.fleet.Run(ctx); return nil })
+	group.Go(func() error { return m.sites.Run(ctx) })
 	if m.bridge != nil {
 		defer m.bridge.Close()
 		group.Go(func() error { m.bridge.Run(ctx); return nil })

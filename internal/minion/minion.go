@@ -71,7 +71,8 @@ func newLink(ctx context.Context, s *config.Minion, keyFile string, c link.Confi
 	if c.Key, err = link.OpenKey(ctx, keyFile); err != nil {
 		return nil, fmt.Errorf("the minion's key: %w", err)
 	}
-	c.ID, c.Masters, c.Finger, c.PinDir = s.ID, s.MasterAddrs(), s.MasterFinger, filepath.Join(s.PKIDir(), "masters")
+	c.ID, c.Masters, c.Shuffle = s.ID, s.MasterAddrs(), s.RandomMaster
+	c.Fingers, c.PinDir = s.MasterFingers, filepath.Join(s.PKIDir(), "masters")
 	return link.New(c)
 }
 

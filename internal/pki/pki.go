@@ -1,5 +1,6 @@
 // Package pki is the master's own certificate authority, with which clients of the
-// bus know that they speak to this master.
+// bus know that they speak to this master, and those clients' keys and pins. A relay
+// has an authority of its own.
 package pki
 
 import (

@@ -27,46 +27,62 @@ type Client struct {
 
 	mu      sync.Mutex
 	conn    *nats.Conn
-	session context.Context // ends when conn is replaced
+	site    Site
+	session context.Context // ends when the calls under way are to try again
 	end     context.CancelFunc
 }
 
 // NewClient returns a client whose calls try again while the master is away, for
 // at most patience in all. The connection is as [Client.Use] takes it.
 func NewClient(conn *nats.Conn, id string, patience time.Duration) *Client {
-	c := &Client{conn: conn, id: id, patience: patience, codec: newCodec()}
-	c.session, c.end = context.WithCancel(context.Background())
+	c := &Client{id: id, patience: patience, codec: newCodec(), end: func() {}}
+	c.Use(conn)
 	return c
 }
 
 // Use replaces the connection, and has the calls under way try again at once, as
-// their answers are lost. It is nil while there is none. A connection needs [Inbox]
+// their answers are lost. It is nil while there is none. A connection needs [Site.Inbox]
 // as its inbox prefix, and should not reconnect by itself.
 func (c *Client) Use(conn *nats.Conn) {
+	site := SiteOf(conn.ConnectedServerName()) // which is "" for nil
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.conn, c.site = conn, site
+	c.renew()
+}
+
+func (c *Client) again() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.renew()
+}
+
+// renew starts a new session. The caller holds mu.
+func (c *Client) renew() {
 	c.end()
-	c.conn = conn
 	c.session, c.end = context.WithCancel(context.Background())
 }
 
-func (c *Client) current() (*nats.Conn, context.Context) {
+func (c *Client) exchange(timeout time.Duration) exchange {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.conn, c.session
+	return exchange{c, c.conn, c.site, c.session, timeout}
 }
 
 // Orders gives take each order that comes on the present connection in turn, and
 // acknowledges it if take accepts it.
 func (c *Client) Orders(take func(Order) bool) (*nats.Subscription, error) {
-	conn, _ := c.current()
-	if conn == nil {
+	x := c.exchange(0)
+	if x.conn == nil {
 		return nil, errNoConnection
 	}
-	return conn.Subscribe(orders(c.id), func(msg *nats.Msg) {
+	return x.conn.Subscribe(x.site.orders(c.id), func(msg *nats.Msg) {
 		var order Order
 		if c.codec.Unmarshal(msg.Data, &order) != nil {
 			return // left unacknowledged, which the master reports
+		}
+		if order.Again {
+			c.again()
 		}
 		if take(order) && msg.Reply != "" {
 			_ = msg.Respond(nil) // the next heartbeat says the same
@@ -82,8 +98,8 @@ func (c *Client) call(ctx context.Context, method string, request []byte) ([]byt
 	var paused time.Duration
 	timeout, pause := 30*time.Second, 20*time.Millisecond
 	for {
-		conn, session := c.current()
-		answer, err := exchange{c, conn, session, timeout}.do(ctx, method, request)
+		x := c.exchange(timeout)
+		answer, err := x.do(ctx, method, request)
 		switch _, refused := errors.AsType[*RemoteError](err); {
 		case err == nil || refused:
 			return answer, err
@@ -98,7 +114,7 @@ func (c *Client) call(ctx context.Context, method string, request []byte) ([]byt
 		began := time.Now()
 		select {
 		case <-time.After(min(pause/2+mathrand.N(pause), c.patience-paused)):
-		case <-session.Done():
+		case <-x.session.Done():
 		case <-ctx.Done():
 		}
 		paused, pause = paused+time.Since(began), min(2*pause, 2*time.Second)
@@ -109,6 +125,7 @@ func (c *Client) call(ctx context.Context, method string, request []byte) ([]byt
 type exchange struct {
 	client  *Client
 	conn    *nats.Conn
+	site    Site
 	session context.Context
 	timeout time.Duration
 }
@@ -140,7 +157,7 @@ func (x exchange) send(ctx context.Context, method string, out frame) (in frame,
 	ctx, cancel := context.WithTimeout(ctx, x.timeout)
 	defer cancel()
 	defer context.AfterFunc(x.session, cancel)()
-	msg, err := x.conn.RequestWithContext(ctx, fromMinion+token(x.client.id)+".call."+method, x.client.codec.Marshal(&out))
+	msg, err := x.conn.RequestWithContext(ctx, x.site.from(x.client.id)+"call."+method, x.client.codec.Marshal(&out))
 	if err == nil {
 		err = x.client.codec.Unmarshal(msg.Data, &in)
 	}

@@ -27,7 +27,7 @@ const (
 type Server struct {
 	conn     *nats.Conn
 	codec    *pack.Codec
-	sub      *nats.Subscription
+	subs     []*nats.Subscription
 	inbox    chan *nats.Msg
 	handlers map[string]func(ctx context.Context, id string, request []byte) ([]byte, error)
 	parts    parts
@@ -36,9 +36,13 @@ type Server struct {
 	// each answer to an order. Set both before [Server.Run].
 	Accepted     func(id string) bool
 	Acknowledged func(Ack)
+	// SiteOf returns the site whose relays may speak for a minion. By default none may.
+	SiteOf func(id string) Site
 
 	mu    sync.Mutex
 	calls map[lane]int
+	// direct holds the minions of a site whose daemons were last heard without a relay.
+	direct map[string]bool
 }
 
 type lane struct{ id, method string }
@@ -54,15 +58,26 @@ type Ack struct {
 
 // NewServer starts to collect what minions send.
 func NewServer(conn *nats.Conn) (*Server, error) {
-	inbox := make(chan *nats.Msg, inboxSize)
-	sub, err := conn.ChanSubscribe(fromMinion+">", inbox)
-	if err != nil {
-		return nil, err
-	}
-	return &Server{
-		conn: conn, codec: &pack.Codec{MaxDepth: maxDepth, MaxItems: maxItems}, sub: sub, inbox: inbox, calls: map[lane]int{},
+	s := &Server{
+		conn: conn, codec: &pack.Codec{MaxDepth: maxDepth, MaxItems: maxItems}, inbox: make(chan *nats.Msg, inboxSize),
+		calls: map[lane]int{}, direct: map[string]bool{}, SiteOf: func(string) Site { return Direct },
 		handlers: map[string]func(context.Context, string, []byte) ([]byte, error){},
-	}, nil
+	}
+	for _, site := range []Site{Direct, everySite} {
+		sub, err := conn.ChanSubscribe(site.fromAll(), s.inbox)
+		if err != nil {
+			s.unsubscribe()
+			return nil, err
+		}
+		s.subs = append(s.subs, sub)
+	}
+	return s, nil
+}
+
+func (s *Server) unsubscribe() {
+	for _, sub := range s.subs {
+		_ = sub.Unsubscribe() // fails only on a closed connection
+	}
 }
 
 // Encode returns an order as [Server.Send] takes it, so that one job is encoded
@@ -78,7 +93,32 @@ func (s *Server) Encode(order Order) []byte {
 // Send sends an order once, if the minion is connected. The label, which has only
 // letters and digits, comes back in the [Ack].
 func (s *Server) Send(id, label string, order []byte) error {
-	return s.conn.PublishRequest(orders(id), fromMinion+token(id)+".ack."+label, order)
+	site := s.Route(id)
+	return s.conn.PublishRequest(site.orders(id), site.from(id)+"ack."+label, order)
+}
+
+// Route returns the way that a minion's orders take: that by which it was last heard, or else its site.
+func (s *Server) Route(id string) Site {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.direct[id] {
+		return Direct
+	}
+	return s.SiteOf(id)
+}
+
+// noteRoute heeds only what a daemon calls, as a `natron call` may come another way.
+func (s *Server) noteRoute(site Site, id, method string) {
+	if method != string(Greet) && method != string(Beat) {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if site == s.SiteOf(id) {
+		delete(s.direct, id)
+	} else {
+		s.direct[id] = true
+	}
 }
 
 // Run serves until ctx ends, and waits for its handlers.
@@ -91,18 +131,19 @@ func (s *Server) Run(ctx context.Context) {
 		select {
 		case msg = <-s.inbox:
 		case <-ctx.Done():
-			_ = s.sub.Unsubscribe() // fails only on a closed connection
+			s.unsubscribe()
 			return
 		}
-		id, rest, ok := sender(msg.Subject)
+		site, id, rest, ok := sender(msg.Subject)
 		kind, name, _ := strings.Cut(rest, ".")
 		switch {
-		case !ok || !s.Accepted(id):
+		case !ok || !s.Accepted(id) || site != Direct && site != s.SiteOf(id):
 		case kind == "ack":
 			s.Acknowledged(Ack{id, name, msg.Header.Get("Status") == "503"})
 		// NATS does not check a reply subject against its sender's permissions.
-		case kind != "call" || !strings.HasPrefix(msg.Reply, Inbox(id)+"."):
+		case kind != "call" || !strings.HasPrefix(msg.Reply, site.Inbox(id)+"."):
 		case s.admit(lane{id, name}, 1):
+			s.noteRoute(site, id, name)
 			wg.Go(func() {
 				defer s.admit(lane{id, name}, -1)
 				answer, err := s.handle(ctx, id, name, msg.Data)

@@ -2,7 +2,8 @@
 //
 // A minion may publish only below natron.minion.ID and subscribe only below
 // natron.to.ID, so the subject proves who speaks. It calls the master's methods,
-// each of which is safe to repeat. The master sends it orders.
+// each of which is safe to repeat. The master sends it orders. Behind a relay, both
+// subjects start with natron.site.SITE, to which the master confines that relay.
 package wire
 
 import (
@@ -14,20 +15,17 @@ import (
 	"unicode/utf8"
 )
 
-const (
-	fromMinion = "natron.minion."
-	toMinion   = "natron.to."
-	maxIDBytes = 255
-)
+const maxIDBytes = 255
 
 // token spells an id as one token of a subject, so that "web" does not cover "web.evil".
 func token(id string) string { return base64.RawURLEncoding.EncodeToString([]byte(id)) }
 
 // sender returns the minion below whose prefix a subject is, and the rest of the subject.
-func sender(subject string) (id, rest string, ok bool) {
-	encoded, rest, _ := strings.Cut(strings.TrimPrefix(subject, fromMinion), ".")
+func sender(subject string) (site Site, id, rest string, ok bool) {
+	site, rest = cutSite(subject)
+	encoded, rest, _ := strings.Cut(strings.TrimPrefix(rest, "minion."), ".")
 	decoded, err := base64.RawURLEncoding.DecodeString(encoded)
-	return string(decoded), rest, err == nil
+	return site, string(decoded), rest, err == nil
 }
 
 // Role is what a connection is for.
@@ -67,20 +65,11 @@ func CheckID(id string) error {
 	return nil
 }
 
-// Subjects returns what a connection may publish and subscribe to.
-func Subjects(role Role, id string) (publish, subscribe []string) {
-	subscribe = []string{Inbox(id) + ".>"}
-	if role == Daemon {
-		subscribe = append(subscribe, orders(id))
-	}
-	return []string{fromMinion + token(id) + ".>"}, subscribe
-}
+// Subjects returns what a connection to the master itself may publish and subscribe to.
+func Subjects(role Role, id string) (publish, subscribe []string) { return Direct.Subjects(role, id) }
 
-// Inbox is the prefix of the subjects on which a minion is answered. Its
-// connection needs it as its custom inbox prefix.
-func Inbox(id string) string { return toMinion + token(id) + ".inbox" }
-
-func orders(id string) string { return toMinion + token(id) + ".orders" }
+// Inbox is [Site.Inbox] for a connection to the master itself.
+func Inbox(id string) string { return Direct.Inbox(id) }
 
 // CheckTag refuses a tag that only the master, or only another minion, may send.
 func CheckTag(id, tag string) error {

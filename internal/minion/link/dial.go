@@ -3,7 +3,6 @@ package link
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -17,9 +16,11 @@ import (
 
 const (
 	dialTimeout = 5 * time.Second
+	// bannerTimeout is all that a master gets to say its first word, if there is another to try.
+	bannerTimeout = 5 * time.Second
 	// A master that ten thousand minions greet at once is slow to shake hands. Someone
 	// is waiting for a call, though.
-	daemonHandshake, callHandshake = 20 * time.Second, 5 * time.Second
+	daemonHandshake, callHandshake = silenceLimit, 5 * time.Second
 )
 
 type connection struct {
@@ -43,35 +44,52 @@ func (l *Link) dial(ctx context.Context, addr string) (*connection, error) {
 	}
 	plain, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", addr)
 	if err != nil {
-		return nil, l.explain(addr, err)
+		return nil, l.explain(addr, wire.Direct, err)
 	}
 	c := &connection{addr: addr}
 	c.ctx, c.end = context.WithCancelCause(ctx)
-	c.nats, err = nats.Connect("tls://"+pki.ServerName, l.options(c, plain, pin)...)
+	s := watch(c, plain, l.silence)
+	site, err := l.readBanner(s)
+	if err == nil {
+		c.nats, err = nats.Connect("tls://"+pki.ServerName, l.options(c, s, site, pin)...)
+	}
 	// Only a master that has proved to hold its key gets as far as either.
 	if err == nil || errors.Is(err, nats.ErrAuthorization) {
 		err = cmp.Or(l.keep(pin), err)
 	}
 	if err != nil {
 		c.close()
-		return nil, l.explain(addr, err)
+		return nil, l.explain(addr, site, err)
 	}
 	return c, nil
 }
 
-func (l *Link) options(c *connection, plain net.Conn, pin *pin) []nats.Option {
-	handshake := daemonHandshake
-	if l.config.Role == wire.Caller {
-		handshake = callHandshake
+// readBanner returns the site that the server relays, on which the client's subjects depend.
+func (l *Link) readBanner(s *socket) (wire.Site, error) {
+	within := l.handshake()
+	if len(l.config.Masters) > 1 {
+		within = bannerTimeout
 	}
+	banner, err := wire.ReadBanner(s, within)
+	if banner.ForRelays {
+		err = errors.New("that is its publish_port, which is for relays; minions connect to its ret_port")
+	}
+	s.unread = banner.Raw
+	return wire.SiteOf(banner.Name), err
+}
+
+func (l *Link) handshake() time.Duration {
+	if l.config.Role == wire.Caller {
+		return callHandshake
+	}
+	return daemonHandshake
+}
+
+func (l *Link) options(c *connection, s *socket, site wire.Site, pin *pki.Pin) []nats.Option {
 	return []nats.Option{
-		nats.SetCustomDialer(watch(c, plain, l.silence)), nats.SkipHostLookup(), nats.Timeout(handshake),
-		nats.Secure(&tls.Config{
-			ServerName: pki.ServerName, MinVersion: tls.VersionTLS13,
-			InsecureSkipVerify: true, VerifyConnection: pin.verify, // the pin stands in for the system's authorities
-		}),
+		nats.SetCustomDialer(s), nats.SkipHostLookup(), nats.Timeout(l.handshake()), nats.Secure(pki.ClientConfig(pin.Verify)),
 		nats.Name(wire.Name(l.config.Role, l.config.ID)), nats.Nkey(l.public, l.config.Key.Sign),
-		nats.CustomInboxPrefix(wire.Inbox(l.config.ID)),
+		nats.CustomInboxPrefix(site.Inbox(l.config.ID)),
 		nats.NoReconnect(), nats.PingInterval(l.silence / 3), nats.MaxPingsOutstanding(10),
 		nats.ClosedHandler(func(nc *nats.Conn) { c.end(cmp.Or(nc.LastError(), net.ErrClosed)) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
@@ -88,10 +106,11 @@ type socket struct {
 	net.Conn
 	silence time.Duration
 	alarm   *time.Timer
+	unread  []byte // the banner, which the client has yet to see
 }
 
 func watch(c *connection, plain net.Conn, silence time.Duration) *socket {
-	s := &socket{plain, silence, time.AfterFunc(silence, func() {
+	s := &socket{Conn: plain, silence: silence, alarm: time.AfterFunc(silence, func() {
 		c.end(fmt.Errorf("nothing has come for %s", silence))
 	})}
 	context.AfterFunc(c.ctx, func() {
@@ -105,6 +124,11 @@ func watch(c *connection, plain net.Conn, silence time.Duration) *socket {
 func (s *socket) Dial(string, string) (net.Conn, error) { return s, nil }
 
 func (s *socket) Read(p []byte) (int, error) {
+	if len(s.unread) > 0 {
+		n := copy(p, s.unread)
+		s.unread = s.unread[n:]
+		return n, nil
+	}
 	n, err := s.Conn.Read(p)
 	if n > 0 {
 		s.alarm.Reset(s.silence)

@@ -13,6 +13,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +30,8 @@ const (
 	longPause  = 4 * time.Second
 	// A connection that ends sooner than this counts as a failed try.
 	steady = 10 * time.Second
+	// silenceLimit leaves a minion time to be heard elsewhere within the default grace.
+	silenceLimit = 15 * time.Second
 	// reminder is how often the same trouble is logged.
 	reminder = 5 * time.Minute
 )
@@ -43,12 +47,14 @@ type Config struct {
 	Role wire.Role
 	ID   string
 	Key  nkeys.KeyPair
-	// Masters, each as host:port, are tried in order.
+	// Masters, each as host:port, are tried in order. Any may be a relay.
 	Masters []string
+	// Shuffle puts the masters in an order of chance, once.
+	Shuffle bool
 	// PinDir holds the fingerprint of each master that has been reached.
 	PinDir string
-	// Finger, if set, is the only fingerprint that a master may have.
-	Finger string
+	// Fingers, if there are any, are the only fingerprints that a master may have.
+	Fingers []string
 	// Patience is how long a call waits for a master that is away.
 	Patience time.Duration
 	Logger   *slog.Logger
@@ -82,8 +88,12 @@ func New(c Config) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Shuffle {
+		c.Masters = slices.Clone(c.Masters)
+		rand.Shuffle(len(c.Masters), func(i, j int) { c.Masters[i], c.Masters[j] = c.Masters[j], c.Masters[i] })
+	}
 	return &Link{
-		config: c, public: public, client: wire.NewClient(nil, c.ID, c.Patience), silence: 25 * time.Second, failed: make(chan struct{}),
+		config: c, public: public, client: wire.NewClient(nil, c.ID, c.Patience), silence: silenceLimit, failed: make(chan struct{}),
 	}, nil
 }
 
@@ -114,8 +124,9 @@ func (l *Link) Trouble() error {
 // with a context that ends when that breaks, and closes it when serve returns.
 func (l *Link) Run(ctx context.Context, serve func(context.Context) error) {
 	log := journal{logger: l.config.Logger, said: map[string]time.Time{}}
+	masters := l.config.Masters
 	for brief := 0; ; brief++ {
-		c := l.connect(ctx, brief, log)
+		c := l.connect(ctx, masters, brief, log)
 		if c == nil {
 			return
 		}
@@ -128,6 +139,9 @@ func (l *Link) Run(ctx context.Context, serve func(context.Context) error) {
 		if ctx.Err() != nil {
 			return
 		}
+		// The master that has just failed comes last, as it may only seem to be there.
+		next := slices.Index(masters, c.addr) + 1
+		masters = slices.Concat(masters[next:], masters[:next])
 		if time.Since(began) > steady {
 			brief = 0
 			clear(log.said)
@@ -137,7 +151,7 @@ func (l *Link) Run(ctx context.Context, serve func(context.Context) error) {
 }
 
 // connect returns a connection, or nil when ctx ends. It goes on from so many tries.
-func (l *Link) connect(ctx context.Context, tries int, log journal) *connection {
+func (l *Link) connect(ctx context.Context, masters []string, tries int, log journal) *connection {
 	for ; ; tries++ {
 		select {
 		case <-time.After(pause(tries)):
@@ -145,7 +159,7 @@ func (l *Link) connect(ctx context.Context, tries int, log journal) *connection 
 			return nil
 		}
 		var troubles []error
-		for _, addr := range l.config.Masters {
+		for _, addr := range masters {
 			c, err := l.dial(ctx, addr)
 			if err == nil || ctx.Err() != nil {
 				return c
@@ -182,13 +196,20 @@ func severity(err error, tries int) slog.Level {
 }
 
 // explain words the error of a handshake.
-func (l *Link) explain(addr string, err error) error {
-	if wrong, ok := errors.AsType[*wrongMaster](err); ok {
-		return wrong.error
+func (l *Link) explain(addr string, site wire.Site, err error) error {
+	if stranger, ok := errors.AsType[*pki.StrangerError](err); ok {
+		return fmt.Errorf("%s %w: %w", addr, ErrWrongMaster, stranger)
 	}
-	if errors.Is(err, nats.ErrAuthorization) {
-		return fmt.Errorf("%s %w, which has the fingerprint %s; on the master, `natron key -L` shows where it stands, and `natron key -a %s` accepts it",
+	switch relayed := site != wire.Direct; {
+	case errors.Is(err, nats.ErrAuthorization):
+		err = fmt.Errorf("%s %w, which has the fingerprint %s; on the master, `natron key -L` shows where it stands, and `natron key -a %s` accepts it",
 			addr, ErrRefused, l.Finger(), l.config.ID)
+		if relayed {
+			err = fmt.Errorf("%w; it is listed only if the id is among the minions of the site %s", err, site)
+		}
+		return err
+	case relayed && strings.Contains(err.Error(), "remote error: tls: internal error"): // crypto/tls has no type for it
+		err = fmt.Errorf("this relay of the site %s has no link to its master", site)
 	}
 	return fmt.Errorf("%w at %s: %w", wire.ErrUnreachable, addr, err)
 }

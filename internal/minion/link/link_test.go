@@ -114,7 +114,7 @@ func TestChangedAuthorityIsRefused(t *testing.T) {
 func TestMasterFingerDecides(t *testing.T) {
 	other, m := newMaster(t), newMaster(t)
 	r := newRig(t, other.Addr, m.Addr)
-	r.config.Finger = strings.ToUpper(m.Finger) + "\n"
+	r.config.Fingers = []string{strings.ToUpper(m.Finger) + "\n"}
 	require.NoError(t, os.WriteFile(filepath.Join(r.config.PinDir, m.Addr), []byte(other.Finger), 0o600))
 	r.start().connected()
 	r.log.Await(t, "its fingerprint is "+other.Finger+", and master_finger is "+m.Finger)
