@@ -1,7 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
-.PHONY: build test crash-test race lint vet bench fuzz
+.PHONY: build test crash-test fleet-load race lint vet bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/natron ./cmd/natron
@@ -14,6 +14,11 @@ KILLS ?= 50
 SEED ?= 1
 crash-test:
 	go test ./e2e -count 1 -v -timeout 30m -run '^TestKillingTheMasterUnderLoad$$' -kills $(KILLS) -seed $(SEED)
+
+# Holds a real master with many minions to its targets, on Linux. The ordinary tests try 50, untimed.
+MINIONS ?= 10000
+fleet-load:
+	go test ./e2e -count 1 -v -timeout 30m -run '^TestFleetLoad$$' -minions $(MINIONS)
 
 # The race detector needs a C compiler. Nothing else does.
 race:
