@@ -56,6 +56,8 @@ func TestFleetLoad(t *testing.T) {
 
 	connecting := l.spend(l.connect)
 	l.report("all connect", seconds(connecting.wall), "", true, connecting)
+	// A minion goes on to fetch its pillar, and this function waits for that.
+	l.answered(l.startExec("--timeout=30", "pillar.get", "absent", "True"), pong)
 	l.loneJob(small)
 	l.idle()
 	l.ping()
