@@ -58,6 +58,19 @@ func (s *Store) Refresh() error {
 	return s.load()
 }
 
+// Reread takes up what another process has stored. It needs no lock on the file,
+// which is replaced atomically.
+func (s *Store) Reread() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edited, err := s.readFile()
+	if edited {
+		defer s.announce(s.current)
+		s.combine()
+	}
+	return err
+}
+
 // Plug replaces the grains that plugins give.
 func (s *Store) Plug(grains value.Map) {
 	s.mu.Lock()

@@ -92,8 +92,8 @@ func (h *host) perform(ctx context.Context, job wire.Job, emit agent.Emit) (orch
 	if err := h.syncForHighstate(ctx, job); err != nil {
 		return orchestrate.Result{}, err
 	}
-	// A call beside the daemon may have set a grain. An edit that changes nothing reads the file.
-	if err := h.grains.Update(func(m value.Map) (value.Map, error) { return m, nil }); err != nil {
+	// A call beside the daemon may have set a grain.
+	if err := h.grains.Reread(); err != nil {
 		h.logger.Warn("the grains stay as they were", "error", err)
 	}
 	call := &orchestrate.Call{Host: &h.Host, Emit: emit, Context: orchestrate.Context{
