@@ -18,8 +18,9 @@ import (
 	"github.com/natron/natron/internal/wire"
 )
 
-// outboxPace is how often a daemon looks for events that calls have left.
-const outboxPace = time.Second
+// outboxPace is how often a daemon looks for events that calls have left. They leave
+// them only when the master is away, and finding that again takes about as long.
+const outboxPace = 4 * time.Second
 
 // outbox is the spool that the calls under one id share. A process holds it only to
 // change it, and never while it waits for the master. Any number may therefore deliver
