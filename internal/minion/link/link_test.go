@@ -132,6 +132,30 @@ func TestEachMasterOfAListHasItsOwnPin(t *testing.T) {
 	assert.Equal(t, second.Finger, r.MasterFinger())
 }
 
+func TestABrokenConnectionLeadsToTheNextMaster(t *testing.T) {
+	first, second := newMaster(t), newMaster(t)
+	r := newRig(t, first.Addr, second.Addr).start()
+	r.connected()
+	first.Drop()
+	r.connected()
+	assert.Equal(t, second.Finger, r.MasterFinger())
+	second.Drop()
+	r.connected()
+	assert.Equal(t, first.Finger, r.MasterFinger())
+}
+
+func TestShuffleSpreadsMinions(t *testing.T) {
+	config, firsts := newRig(t, "a:1", "b:1").config, map[string]bool{}
+	config.Shuffle = true
+	for range 100 {
+		l, err := New(config)
+		require.NoError(t, err)
+		firsts[l.config.Masters[0]] = true
+	}
+	assert.Len(t, firsts, 2)
+	assert.Equal(t, []string{"a:1", "b:1"}, config.Masters)
+}
+
 // relay passes connections on to addr. While mute is set, what the master sends is lost.
 func relay(t *testing.T, addr string, mute *atomic.Bool) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
