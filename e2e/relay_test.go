@@ -176,6 +176,7 @@ func TestRelayCarriesJobsFilesAndPillar(t *testing.T) {
 	l.write("pillar/word.sls", "word: fjord")
 	l.write("states/large", strings.Repeat("0123456789abcdef", 200_000))
 	l.write("states/copy.sls", "@LAB@/out/{{ pillar.word }}:\n  file.managed:\n    - source: salt://large\n")
+	l.set("master", "minion_grace: 60")
 	s := l.startSite("")
 	// The first master of the list is not there.
 	gone := s.newLink(s.hub)
@@ -191,7 +192,7 @@ func TestRelayCarriesJobsFilesAndPillar(t *testing.T) {
 	assert.Contains(t, s.run(s.on("oslo-1", "salt-call", "pillar.get", "word")).stdout, "fjord")
 
 	s.restartMaster()
-	s.ok("exec", "oslo-1", "test.ping", "-t", "60")
+	s.ok("exec", "oslo-1", "test.ping", "-t", "10") // sooner than its next heartbeat is due
 
 	s.minions["oslo-1"].stop(syscall.SIGTERM)
 	s.master.await("the master knows that the minion has left its relay", func() bool {

@@ -67,7 +67,8 @@ type Order struct {
 	Kill string `pack:"kill"`
 	// Ping asks for nothing but the acknowledgement that every order gets.
 	Ping bool `pack:"ping"`
-	// Again has the calls under way try again at once, as they or their answers may be lost.
+	// Again has the calls under way try again at once, as they or their answers may
+	// be lost, and asks for a heartbeat.
 	Again bool `pack:"again"`
 }
 

@@ -60,6 +60,8 @@ type Agent struct {
 	connected   atomic.Bool
 	// progress receives after a delivery, and after a connection has ended.
 	progress chan struct{}
+	// roused brings the next heartbeat forward, upon which the master sends the jobs that were lost.
+	roused chan struct{}
 
 	mu       sync.Mutex
 	running  map[string]*task
@@ -73,6 +75,7 @@ func New(c Config) *Agent {
 	return &Agent{
 		Config: c, boot: rand.Text(), grace: Grace,
 		begun: make(chan struct{}), greeted: make(chan struct{}), progress: make(chan struct{}, 1), running: map[string]*task{},
+		roused: make(chan struct{}, 1),
 	}
 }
 
@@ -111,9 +114,11 @@ func (a *Agent) awaitDelivery() {
 	}
 }
 
-func (a *Agent) progressed() {
+func (a *Agent) progressed() { nudge(a.progress) }
+
+func nudge(c chan<- struct{}) {
 	select {
-	case a.progress <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

@@ -40,6 +40,8 @@ func (a *Agent) take(order wire.Order) bool {
 		return a.start(&task{job: wire.Job{JID: order.Fetch}}, true)
 	case order.Kill != "":
 		a.Kill(order.Kill)
+	case order.Again:
+		nudge(a.roused)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -63,6 +63,7 @@ func (a *Agent) beat(ctx context.Context, pace wire.Pace) error {
 		}
 		select {
 		case <-time.After(time.Until(due.Add(every))):
+		case <-a.roused:
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
