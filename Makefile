@@ -1,7 +1,7 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
-.PHONY: build test crash-test fleet-load race lint vet bench fuzz
+.PHONY: build test crash-test fault-test fleet-load race lint vet bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/natron ./cmd/natron
@@ -19,6 +19,12 @@ crash-test:
 MINIONS ?= 10000
 fleet-load:
 	go test ./e2e -count 1 -v -timeout 30m -run '^TestFleetLoad$$' -minions $(MINIONS)
+
+# Takes each of three masters through kill -9, SIGSTOP, a network partition and a restart, under load:
+# as their own NATS servers, and on separate ones. The ordinary tests have a short form.
+ROUNDS ?= 1
+fault-test:
+	go test ./e2e -count 1 -v -timeout 2h -run '^TestFaultsOfAClusterUnderLoad$$' -rounds $(ROUNDS) -seed $(SEED)
 
 # The race detector needs a C compiler. Nothing else does.
 race:

@@ -47,7 +47,8 @@ func effectsOf(runbook string) []string {
 }
 
 // writeCrashTree gives each step an effect: it logs NUMBER:STEP, or on a minion NUMBER:STEP@MINION.
-func writeCrashTree(l *lab) {
+// Key, which is YAML with a comma after it, is added to the limited rule.
+func writeCrashTree(l *lab, key string) {
 	mark := func(word string) string {
 		return "{% for n in pillar.numbers %}echo {{ n }}:" + word + " >> @LAB@/out/log; {% endfor %}sleep 0.03"
 	}
@@ -59,9 +60,9 @@ func writeCrashTree(l *lab) {
 	l.write("states/burst.sls", there("collect", "m2"))
 	l.rules(fmt.Sprintf(`
 - {name: deploy, tag: salt/netapi/hook/deploy, orchestrate: deploy, pillar: {numbers: '$[[ [data.post.n] ]]'}}
-- {name: limited, tag: salt/netapi/hook/limited, orchestrate: limited, pillar: {numbers: '$[[ [data.post.n] ]]'}, concurrency: {limit: %d, overflow: queue}}
+- {name: limited, tag: salt/netapi/hook/limited, orchestrate: limited, pillar: {numbers: '$[[ [data.post.n] ]]'}, %sconcurrency: {limit: %d, overflow: queue}}
 - {name: burst, tag: salt/netapi/hook/burst, orchestrate: burst, pillar: {numbers: '$[[ map(events, #.data.post.n) ]]'}, debounce: {quiet: 400ms, max: 1s}}
-`, crashLimit))
+`, key, crashLimit))
 }
 
 // sendHooks sends numbered webhooks at a steady pace, each once. Stopping it
@@ -254,7 +255,7 @@ func mostAtOnce(log []string) (most int) {
 
 func TestKillingTheMasterUnderLoad(t *testing.T) {
 	l := newLab(t)
-	writeCrashTree(l)
+	writeCrashTree(l, "")
 	f := l.startFleet("m1", "m2", "m3")
 	stop := sendHooks(f.master)
 	defer stop()

@@ -27,6 +27,7 @@ import (
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/runners"
 	"github.com/natron/natron/internal/stage"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
@@ -116,7 +117,7 @@ func (e *Engine) open(ctx context.Context, c Config) error {
 	files := tree.New([]tree.Env{{Name: "base", Dirs: c.FileRoots}})
 	host := &orchestrate.Host{Renderer: renderers.New(renderers.Options{}), Files: files, Now: time.Now}
 	e.driver, err = driver.Open(ctx, driver.Config{
-		Conn: c.Conn, Dir: c.Dir, KeyFile: filepath.Join(c.Dir, "secrets.key"), ID: id, Rules: rules, MaxSteps: c.MaxSteps, Logger: c.Logger,
+		Store: store.Store{Conn: c.Conn}, Dir: c.Dir, KeyFile: filepath.Join(c.Dir, "secrets.key"), ID: id, Rules: rules, MaxSteps: c.MaxSteps, Logger: c.Logger,
 		Retention: driver.Retention{
 			MaxAge: max(cmp.Or(c.KeepFor, 7*24*time.Hour), 0), MaxBytes: max(cmp.Or(c.MaxStoreBytes, 10<<30), 0), MinFree: max(cmp.Or(c.MinFreeBytes, 256<<20), 0),
 		},

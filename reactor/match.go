@@ -255,7 +255,10 @@ func (c *compiled) withFiles(m Match, in *matching) (matches []Match) {
 	for _, name := range c.React {
 		files, err := in.find(name)
 		if m.Files = []string{name}; err != nil {
-			matches = append(matches, m.became(Failed, "%v", err))
+			// The controls decide which master deals with it, and another may have the file.
+			failed := m.became(Failed, "%v", err)
+			failed.Controls = m.Controls
+			matches = append(matches, failed)
 		}
 		for _, file := range files {
 			if reached[file.Path] {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/natron/natron/internal/access/policy"
 	"github.com/natron/natron/internal/bus"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -24,7 +25,7 @@ func open(t *testing.T) *Authority {
 	t.Cleanup(func() { assert.NoError(t, b.Close()) })
 	backend, err := policy.ParseBackend("sharedsecret", value.NewMap(value.F("*", value.Strings("@jobs"))), "right", "")
 	require.NoError(t, err)
-	a, err := Open(t.Context(), b.Conn, Options{
+	a, err := Open(t.Context(), store.Store{Conn: b.Conn}, Options{
 		Backends: map[string]*policy.Backend{"sharedsecret": backend}, LoginLife: time.Hour, Logger: logger,
 		Emit: func(context.Context, string, value.Map) error { return nil },
 	})

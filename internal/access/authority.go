@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"log/slog"
@@ -14,10 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/natron/natron/internal/access/policy"
 	"github.com/natron/natron/internal/fleet/bucket"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/value"
 )
 
@@ -43,7 +41,7 @@ type Options struct {
 // Authority keeps the tokens, and checks logins. It is safe for concurrent use.
 type Authority struct {
 	options  Options
-	bucket   *bucket.Bucket[Token]
+	mirror   *bucket.Mirror[Token]
 	sender   Identity
 	failures limiter
 	hashing  chan struct{} // bounds the passwords being checked
@@ -60,20 +58,33 @@ type held struct {
 }
 
 // Open reads the stored tokens.
-func Open(ctx context.Context, nc *nats.Conn, options Options) (*Authority, error) {
-	b, err := bucket.Open[Token](ctx, nc, bucketName, "token", nil)
-	if err != nil {
+func Open(ctx context.Context, s store.Store, options Options) (_ *Authority, err error) {
+	a := &Authority{options: options, hashing: make(chan struct{}, 2), tokens: map[string]*held{}}
+	a.failures.seed = maphash.MakeSeed()
+	if a.sender.permits, err = policy.ParseScopes(string(policy.Emit)); err != nil {
 		return nil, err
 	}
-	a := &Authority{options: options, bucket: b, hashing: make(chan struct{}, 2), tokens: map[string]*held{}}
-	a.failures.seed = maphash.MakeSeed()
-	a.sender.permits, err = policy.ParseScopes(string(policy.Emit))
-	return a, errors.Join(err, b.Load(ctx, func(_ string, t Token) { a.hold(t) }))
+	a.mirror, err = bucket.Follow(ctx, s, bucketName, "token", nil, a.take)
+	return a, err
+}
+
+// take has a token begin or end, whichever master has made or revoked it.
+func (a *Authority) take(id string, t *Token) {
+	if h := a.find(id); h != nil {
+		defer h.end()
+	}
+	if t != nil {
+		a.hold(*t)
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.tokens, id)
 }
 
 // hold makes a token count. A login may do what today's settings say, and a token
 // with a scope that this release does not know may do nothing.
-func (a *Authority) hold(t Token) Identity {
+func (a *Authority) hold(t Token) {
 	id := Identity{User: t.User, Groups: t.Groups, TokenID: t.ID, Created: t.Created, Expires: t.Expires, Eauth: t.Eauth}
 	if backend := a.options.Backends[t.Eauth]; backend != nil {
 		id.permits, id.Perms = backend.Grants(t.User, t.Groups)
@@ -85,7 +96,6 @@ func (a *Authority) hold(t Token) Identity {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.tokens[t.ID] = h
-	return h.identity
 }
 
 func (a *Authority) find(id string) *held {

@@ -86,11 +86,11 @@ func (a *Authority) issue(ctx context.Context, t *Token, life time.Duration) (st
 	t.ID, t.Created = strings.ToLower(rand.Text()[:16]), time.Now().UTC()
 	text := tokenPrefix + t.ID + "_" + rand.Text()
 	t.Hash, t.Expires = hashOf(text), t.Created.Add(life)
-	if err := a.bucket.Put(ctx, t.ID, *t); err != nil {
+	if err := a.mirror.Update(ctx, t.ID, func() (*Token, bool, error) { return t, true, nil }); err != nil {
 		return "", Identity{}, err
 	}
 	a.record(ctx, "created", *t, t.CreatedBy)
-	return text, a.hold(*t), nil
+	return text, cmp.Or(a.find(t.ID), &held{}).identity, nil
 }
 
 // makeRoom deletes the tokens that have expired, and the logins that are too many.
@@ -114,14 +114,7 @@ func (a *Authority) makeRoom(ctx context.Context, next *Token) error {
 }
 
 func (a *Authority) drop(ctx context.Context, h *held) error {
-	if err := a.bucket.Delete(ctx, h.ID); err != nil {
-		return err
-	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	delete(a.tokens, h.ID)
-	h.end()
-	return nil
+	return a.mirror.Update(ctx, h.ID, func() (*Token, bool, error) { return nil, a.find(h.ID) != nil, nil })
 }
 
 func (a *Authority) all() []*held {

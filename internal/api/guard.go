@@ -26,6 +26,13 @@ func caller(r *http.Request) access.Identity {
 
 // guard runs a route's handler for a caller who meets its need, and for no longer than the token lasts.
 func (s *server) guard(route route, w http.ResponseWriter, r *http.Request) error {
+	if s.Quorum != nil && needsQuorum(route.pattern) {
+		ctx, release, err := s.Quorum(r.Context())
+		defer release()
+		if r = r.WithContext(ctx); err != nil {
+			return err
+		}
+	}
 	id, err := s.admit(route.needs, r)
 	if err != nil {
 		return err

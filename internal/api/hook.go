@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -120,12 +121,13 @@ func (s *server) deliver(ctx context.Context, events []reactor.Event) (taken Tak
 	}
 	taken.Success, taken.Duplicate = true, len(events) > 0
 	for _, receipt := range receipts {
-		if err := receipt.Wait(ctx); err != nil {
+		id, duplicate, err := receipt.Wait(ctx)
+		if err != nil {
 			return taken, err
 		}
-		taken.ID, taken.Duplicate = receipts[0].ID, taken.Duplicate && receipt.Duplicate
+		taken.ID, taken.Duplicate = cmp.Or(taken.ID, id), taken.Duplicate && duplicate
 		if len(receipts) > 1 {
-			taken.IDs = append(taken.IDs, receipt.ID)
+			taken.IDs = append(taken.IDs, id)
 		}
 	}
 	return taken, nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/fleet/keys"
 	"github.com/natron/natron/internal/fleet/roster"
@@ -87,10 +88,16 @@ func (s *server) headcount() Headcount {
 	return Headcount{up, down, pending}
 }
 
-func (s *server) minionOf(id string) Minion {
+func (s *server) minionOf(id string, open []core.OpenJob) Minion {
 	standing := s.Fleet.Presence.Standing(id)
 	said, _ := s.Fleet.Roster.Get(id) // one that has never started has said nothing
-	return Minion{id, standing.Up, standing.Heard, said.Version, said.Grains, standing.Jobs}
+	m := Minion{id, standing.Up, standing.Heard, said.Version, said.Grains, nil}
+	for _, job := range open {
+		if slices.Contains(job.Minions, id) {
+			m.Jobs = append(m.Jobs, job.JID)
+		}
+	}
+	return m
 }
 
 func (s *server) listMinions(w http.ResponseWriter, r *http.Request) error {
@@ -115,9 +122,13 @@ func (s *server) listMinions(w http.ResponseWriter, r *http.Request) error {
 	} else if presence != "" {
 		return statusf(http.StatusBadRequest, "presence is %q, and must be up or down", presence)
 	}
+	open, err := s.Driver.OpenJobs(r.Context())
+	if err != nil {
+		return err
+	}
 	out := Minions{Headcount: s.headcount(), Matching: len(ids), Minions: []Minion{}, Keys: []PendingKey{}}
 	for _, id := range within(ids, window) {
-		m := s.minionOf(id)
+		m := s.minionOf(id, open)
 		m.Grains = chief(m.Grains)
 		out.Minions = append(out.Minions, m)
 	}
@@ -144,7 +155,11 @@ func (s *server) showMinion(w http.ResponseWriter, r *http.Request) error {
 	if !s.Fleet.Keys.IsAccepted(id) {
 		return statusf(http.StatusNotFound, "no minion called %q has an accepted key", id)
 	}
-	out := MinionDetail{s.minionOf(id), []OpenJob{}, []AnsweredJob{}}
+	open, err := s.Driver.OpenJobs(r.Context())
+	if err != nil {
+		return err
+	}
+	out := MinionDetail{s.minionOf(id, open), []OpenJob{}, []AnsweredJob{}}
 	for _, jid := range within(out.Jobs, window{limit: defaultPageSize}) {
 		job, err := s.Driver.History().Job(r.Context(), jid)
 		if err != nil {

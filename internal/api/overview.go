@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/orchestrate"
 )
@@ -86,7 +87,11 @@ func (s *server) overview(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	load, backlog := s.Driver.Load(), s.Driver.Backlog()
+	var load core.Load
+	for _, held := range s.Driver.Holdings(r.Context()) {
+		load = load.Plus(held.Load)
+	}
+	backlog := s.Driver.Backlog()
 	out := Overview{
 		OpenRuns: load.Runs, QueuedSteps: load.Queued, Backlog: backlog.Events, BacklogSince: backlog.Oldest,
 		Approvals: summariesOf(asking), Failures: summariesOf(failed), RuleErrors: faults, Minions: s.headcount(), ReloadError: s.ReloadError(),

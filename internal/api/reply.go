@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/access"
+	"github.com/natron/natron/internal/cluster"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/store"
 )
 
 const (
@@ -55,7 +57,8 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case conflict:
 		return http.StatusConflict
-	case errors.Is(err, journal.ErrOverloaded), errors.Is(err, journal.ErrStopped), errors.Is(err, context.Canceled):
+	case errors.Is(err, journal.ErrOverloaded), errors.Is(err, journal.ErrStopped), errors.Is(err, context.Canceled),
+		errors.Is(err, store.ErrNoQuorum), errors.Is(err, cluster.ErrNotThere), errors.Is(err, cluster.ErrUnanswered):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

@@ -74,6 +74,7 @@ func (s *server) table() []route {
 		{"GET /api/v1/minions", read, s.listMinions, "List the minions, and the keys that wait", "text presence offset limit", nil, Minions{}},
 		{"GET /api/v1/minions/{id}", read, s.showMinion, "Show a minion", "", nil, MinionDetail{}},
 		{"GET /api/v1/overview", read, s.overview, "Show the master at a glance", "minutes", nil, Overview{}},
+		{"GET /api/v1/cluster", read, s.cluster, "Show the masters, partitions and relays", "", nil, Cluster{}},
 		{"GET /api/v1/changes", known, s.changes, "Wait up to 10 seconds for the log, or one run, to change", "after run", nil, Change{}},
 		{"GET /api/v1/why/{id}", read, s.why, "Show the causes and effects of an event, run or job", "", nil, Link{}},
 		{"GET /api/v1/log", admin, s.streamLog, "Read the log, for a replay", "since", nil, eventStream},

@@ -20,6 +20,7 @@ import (
 	"github.com/natron/natron/internal/access/policy"
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/hooks"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/value"
 )
 
@@ -35,7 +36,7 @@ func newDoor(t *testing.T) *door {
 	b, err := bus.Start(bus.Config{Dir: t.TempDir(), Logger: logger})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, b.Close()) })
-	tokens, err := access.Open(t.Context(), b.Conn, access.Options{Logger: logger, Emit: func(context.Context, string, value.Map) error { return nil }})
+	tokens, err := access.Open(t.Context(), store.Store{Conn: b.Conn}, access.Options{Logger: logger, Emit: func(context.Context, string, value.Map) error { return nil }})
 	require.NoError(t, err)
 	return &door{server: &server{Config: Config{Access: tokens, Logger: logger, Hooks: func() *hooks.Set { return nil }}}, t: t}
 }

@@ -32,6 +32,9 @@ type Config struct {
 	// Settings say where the files are, for trying an event.
 	Settings *config.Master
 	Fleet    Fleet
+	Cluster  func(context.Context) Cluster
+	// Quorum, if set, returns the context in which to serve a request, or why the master must refuse it.
+	Quorum func(context.Context) (_ context.Context, release func(), _ error)
 	// Backup writes an archive of the master's data and keys.
 	Backup func(context.Context, io.Writer) error
 	// Metrics serves /metrics. Refused is told of each request to the HTTP listener that is refused.

@@ -92,7 +92,7 @@ func (s *server) simulate(ctx context.Context, event reactor.Event) (Tried, erro
 	world.Pillar = func(_ *sim.Run, files value.Map) value.Map { return files }
 	world.Stub = func(*sim.Run, *sim.Step) sim.Stub { return sim.Stub{Decision: &orchestrate.Decision{Approved: true}} }
 	for _, id := range s.Fleet.Keys.Accepted() {
-		world.Minions[id] = s.minionOf(id).Grains
+		world.Minions[id] = s.minionOf(id, nil).Grains
 	}
 	play, err := sim.New(ctx, sim.Site{Settings: s.Settings, Rules: s.Driver.Rules()}, world)
 	if err != nil {

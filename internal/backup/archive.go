@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/natron/natron/internal/core"
 )
 
 // Version is the version of the archive's own layout.
@@ -73,6 +75,7 @@ type Manifest struct {
 	// LogFormat and BucketFormat are the versions of the stored format.
 	LogFormat    int `json:"log_format"`
 	BucketFormat int `json:"bucket_format"`
+	core.Layout
 }
 
 // Summary describes a whole archive.

@@ -22,6 +22,7 @@ import (
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/fleet/bucket"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/store"
 )
 
 const (
@@ -31,29 +32,29 @@ const (
 
 func newSite(t *testing.T) Site {
 	root := t.TempDir()
-	return Site{"master", filepath.Join(root, "data"), filepath.Join(root, "keys"), slog.New(slog.DiscardHandler)}
+	return Site{"master", filepath.Join(root, "data"), filepath.Join(root, "keys"), false, slog.New(slog.DiscardHandler)}
 }
 
-// store is a site with its server running.
-type store struct {
+// running is a site whose server runs.
+type running struct {
 	Site
 	*loader
 	t *testing.T
 }
 
-func open(t *testing.T, site Site) *store {
+func open(t *testing.T, site Site) *running {
 	t.Helper()
 	require.NoError(t, os.MkdirAll(site.KeyDir, 0o700))
 	server, err := bus.Start(bus.Config{Dir: site.DataDir, Logger: site.Logger})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, server.Close()) })
-	l, err := newLoader(t.Context(), server.Conn, 1)
+	l, err := newLoader(t.Context(), store.Store{Conn: server.Conn}, journal.Origin{First: 1})
 	require.NoError(t, err)
-	return &store{site, l, t}
+	return &running{site, l, t}
 }
 
 // put appends a commit, whose text is in the named object if there is one.
-func (s *store) put(subject, blob, text string) {
+func (s *running) put(subject, blob, text string) {
 	s.t.Helper()
 	msg := &nats.Msg{Subject: subject, Header: nats.Header{"Natron-Format": {"1"}}, Data: []byte(text)}
 	if blob != "" {
@@ -67,7 +68,7 @@ func (s *store) put(subject, blob, text string) {
 }
 
 // log returns the start of each commit's text, by number.
-func (s *store) log() map[uint64]string {
+func (s *running) log() map[uint64]string {
 	s.t.Helper()
 	texts := map[uint64]string{}
 	for seq := uint64(1); ; {
@@ -105,8 +106,8 @@ func large(start string) string {
 	return start + string(noise)
 }
 
-// clone returns a store restored from a backup, in the midst of which during was called.
-func (s *store) clone(during func()) *store {
+// clone returns a site restored from a backup, in the midst of which during was called.
+func (s *running) clone(during func()) *running {
 	s.t.Helper()
 	archive := interrupter{during: during}
 	_, err := s.Write(s.t.Context(), s.js.Conn(), &archive)
@@ -168,7 +169,7 @@ func TestAMissingObjectFailsTheBackup(t *testing.T) {
 
 func TestBucketsKeepTheirLastRecords(t *testing.T) {
 	s := open(t, newSite(t))
-	b, err := bucket.Open[string](t.Context(), s.js.Conn(), "NATRON_KEYS", "keys", nil)
+	b, err := bucket.Open[string](t.Context(), store.Store{Conn: s.js.Conn()}, "NATRON_KEYS", "keys", nil)
 	require.NoError(t, err)
 	for _, id := range []string{"web.1", "web.2"} {
 		require.NoError(t, b.Put(t.Context(), id, "pending"))
@@ -176,7 +177,7 @@ func TestBucketsKeepTheirLastRecords(t *testing.T) {
 	}
 	require.NoError(t, b.Delete(t.Context(), "web.2"))
 
-	b, err = bucket.Open[string](t.Context(), s.clone(nil).js.Conn(), "NATRON_KEYS", "keys", nil)
+	b, err = bucket.Open[string](t.Context(), store.Store{Conn: s.clone(nil).js.Conn()}, "NATRON_KEYS", "keys", nil)
 	require.NoError(t, err)
 	records := map[string]string{}
 	require.NoError(t, b.Load(t.Context(), func(id, record string) { records[id] = record }))

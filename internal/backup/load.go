@@ -10,6 +10,7 @@ import (
 
 	"github.com/natron/natron/internal/fleet/bucket"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/store"
 )
 
 // gapSubject is for messages that use up the numbers of commits that are gone.
@@ -17,6 +18,7 @@ const gapSubject = logSubjects + "gap"
 
 // loader fills an empty server.
 type loader struct {
+	store   store.Store
 	js      jetstream.JetStream
 	stream  jetstream.Stream
 	blobs   jetstream.ObjectStore
@@ -27,8 +29,11 @@ type loader struct {
 }
 
 // load stores the commits from first on, each under its old number, and the buckets.
-func load(ctx context.Context, nc *nats.Conn, archive io.Reader, first uint64) error {
-	l, err := newLoader(ctx, nc, max(first, 1))
+func load(ctx context.Context, to store.Store, archive io.ReadSeeker, whole Summary) error {
+	if _, err := archive.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	l, err := newLoader(ctx, to, journal.Origin{Layout: whole.Layout, First: max(whole.first, 1)})
 	if err != nil {
 		return err
 	}
@@ -39,22 +44,20 @@ func load(ctx context.Context, nc *nats.Conn, archive io.Reader, first uint64) e
 }
 
 // newLoader leaves the making of streams to their owners, who know their settings.
-func newLoader(ctx context.Context, nc *nats.Conn, first uint64) (l *loader, err error) {
-	if _, err := journal.Open(ctx, nc, nil); err != nil {
+func newLoader(ctx context.Context, to store.Store, origin journal.Origin) (l *loader, err error) {
+	if _, err := journal.Open(ctx, to, nil, origin); err != nil {
 		return nil, err
 	}
-	l = &loader{buckets: map[string]jetstream.KeyValue{}, first: first, next: first}
-	if l.js, err = jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
+	l = &loader{store: to, buckets: map[string]jetstream.KeyValue{}, first: origin.First, next: origin.First}
+	if l.js, err = jetstream.New(to.Conn, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
 		return nil, err
 	}
-	if l.blobs, err = l.js.ObjectStore(ctx, blobBucket); err != nil {
-		return nil, err
-	}
-	if l.stream, err = l.js.Stream(ctx, logStream); err != nil {
-		return nil, err
-	}
-	// A purge up to a number also moves an empty stream on to it.
-	return l, l.stream.Purge(ctx, jetstream.WithPurgeSequence(first))
+	return l, store.Do(ctx, to, func(ctx context.Context) (err error) {
+		if l.blobs, err = l.js.ObjectStore(ctx, blobBucket); err == nil {
+			l.stream, err = l.js.Stream(ctx, logStream)
+		}
+		return err
+	})
 }
 
 func (l *loader) take(ctx context.Context, e entry) error {
@@ -106,10 +109,7 @@ func (l *loader) publish(ctx context.Context, msg *nats.Msg) error {
 func (l *loader) record(ctx context.Context, e entry) (err error) {
 	kv := l.buckets[e.Bucket]
 	if kv == nil {
-		if _, err := bucket.Open[struct{}](ctx, l.js.Conn(), e.Bucket, "", nil); err != nil {
-			return err
-		}
-		if kv, err = l.js.KeyValue(ctx, e.Bucket); err != nil {
+		if kv, _, err = l.store.Bucket(ctx, l.js, e.Bucket, bucket.MarkerLife); err != nil {
 			return err
 		}
 		l.buckets[e.Bucket] = kv

@@ -16,6 +16,7 @@ import (
 	"github.com/natron/natron/internal/atomicfile"
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/lockfile"
+	"github.com/natron/natron/internal/store"
 )
 
 // What a restore makes lies inside the data directory, which may be a mount point.
@@ -46,6 +47,8 @@ type obstacle struct {
 // and builds the new store beside the old, so that until its last few renames a
 // failure leaves what was there. It deletes nothing: what is in the way is
 // refused, or with setAside moved.
+//
+// A cluster's store exists only while its masters run, so there the archive is left [Site.Pending].
 func (s Site) Restore(ctx context.Context, archive io.ReadSeeker, setAside bool) (r Restored, err error) {
 	var keys []entry
 	r.Summary, err = read(ctx, archive, func(e entry) error {
@@ -71,7 +74,7 @@ func (s Site) Restore(ctx context.Context, archive io.ReadSeeker, setAside bool)
 	if len(obstacles) > 0 && !setAside {
 		return r, fmt.Errorf("%s %w: it has %s", obstacles[0].dir, ErrOccupied, strings.Join(obstacles[0].names, ", "))
 	}
-	if err := s.stage(ctx, staging, archive, r.first); err != nil {
+	if err := s.stage(ctx, staging, archive, r.Summary); err != nil {
 		return r, err
 	}
 	if r.SetAside, err = moveAside(obstacles); err != nil {
@@ -138,18 +141,18 @@ func stays(name string) bool {
 	return name == lockFile || name == stagingDir || name == "processes" || name == "lost+found" || strings.HasPrefix(name, asidePrefix)
 }
 
-func (s Site) stage(ctx context.Context, dir string, archive io.ReadSeeker, first uint64) error {
-	if _, err := archive.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
+func (s Site) stage(ctx context.Context, dir string, archive io.ReadSeeker, whole Summary) error {
 	if err := os.RemoveAll(dir); err != nil { // a restore that was killed leaves one
 		return err
+	}
+	if s.Clustered {
+		return keepPending(dir, archive)
 	}
 	server, err := bus.Start(bus.Config{Dir: dir, Logger: s.Logger})
 	if err != nil {
 		return err
 	}
-	return errors.Join(load(ctx, server.Conn, archive, first), server.Close())
+	return errors.Join(load(ctx, store.Store{Conn: server.Conn}, archive, whole), server.Close())
 }
 
 func moveAside(obstacles []obstacle) (dirs []string, err error) {
@@ -180,7 +183,11 @@ func (s Site) install(staging string, keys []entry) error {
 			return err
 		}
 	}
-	if err := os.Rename(filepath.Join(staging, storeDir), filepath.Join(s.DataDir, storeDir)); err != nil {
+	staged := storeDir
+	if s.Clustered {
+		staged = pendingFile
+	}
+	if err := os.Rename(filepath.Join(staging, staged), filepath.Join(s.DataDir, staged)); err != nil {
 		return err
 	}
 	dir, err := os.Open(s.DataDir)

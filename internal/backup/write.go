@@ -28,7 +28,9 @@ type Site struct {
 	// ID is the master's id.
 	ID              string
 	DataDir, KeyDir string
-	Logger          *slog.Logger
+	// Clustered is set for a master that shares its data with others.
+	Clustered bool
+	Logger    *slog.Logger
 }
 
 // Write writes an archive of the master to whose server nc leads. The master may
@@ -46,7 +48,10 @@ func (s Site) Write(ctx context.Context, nc *nats.Conn, to io.Writer) (Summary, 
 
 // WriteStopped is [Site.Write] for a master that is not running. It cannot start meanwhile.
 func (s Site) WriteStopped(ctx context.Context, to io.Writer) (Summary, error) {
-	if _, err := os.Stat(filepath.Join(s.DataDir, storeDir)); err != nil {
+	// A master that has just been given a cluster may still have data of its own.
+	if _, err := os.Stat(filepath.Join(s.DataDir, storeDir)); err != nil && s.Clustered {
+		return Summary{}, errors.New("this master is not running, and alone has no whole copy of its cluster's data; back up one that runs")
+	} else if err != nil {
 		return Summary{}, fmt.Errorf("there is no data to back up: %w", err)
 	}
 	if err := checkOwner(s.DataDir); err != nil {
@@ -65,7 +70,11 @@ func (s Site) copy(ctx context.Context, nc *nats.Conn, w *writer) (first uint64,
 	if err != nil {
 		return 0, err
 	}
-	manifest := Manifest{s.ID, version.String(), time.Now().UTC(), journal.Format, bucket.Format}
+	stream, err := js.Stream(ctx, logStream)
+	if err != nil {
+		return 0, fmt.Errorf("open the log: %w", err)
+	}
+	manifest := Manifest{s.ID, version.String(), time.Now().UTC(), journal.Format, bucket.Format, journal.LayoutOf(stream.CachedInfo())}
 	if err := w.add(entry{Kind: kindManifest, Manifest: &manifest}); err != nil {
 		return 0, err
 	}

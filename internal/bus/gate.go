@@ -37,10 +37,14 @@ type Grant struct{ Publish, Subscribe []string }
 type gate struct {
 	owner string
 	admit func(Login) (Grant, bool)
+	turns *turnstile
 }
 
 // Check implements [server.Authentication].
 func (g *gate) Check(c server.ClientAuthentication) bool {
+	if addr := c.RemoteAddress(); addr != nil {
+		defer g.turns.leave(addr.String())
+	}
 	opts := c.GetOpts()
 	kind := Client
 	if c.Kind() == server.LEAF {

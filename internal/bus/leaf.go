@@ -67,7 +67,7 @@ func StartLeaf(config LeafConfig) (*Server, error) {
 	for _, hub := range config.Hubs {
 		remote.URLs = append(remote.URLs, &url.URL{Scheme: "tls", Host: hub})
 	}
-	gate := &gate{owner: rand.Text(), admit: config.Listen.Admit}
+	gate := &gate{owner: rand.Text(), admit: config.Listen.Admit, turns: newTurnstile()}
 	options := &server.Options{
 		ServerName: config.Name, NoSigs: true, NoSystemAccount: true,
 		CustomClientAuthentication: gate, AlwaysEnableNonce: true, PingInterval: pingInterval, MaxPingsOut: 2, MaxSubs: maxSubscriptions,
@@ -76,6 +76,7 @@ func StartLeaf(config LeafConfig) (*Server, error) {
 		},
 	}
 	config.Listen.apply(options)
+	gate.turns.guard(options)
 	s := &Server{unlock: func() error { return nil }}
 	err := s.launch(options, &logger{to: config.Logger, refused: config.Refused})
 	if err == nil {
@@ -102,9 +103,12 @@ func (l *logger) noteRefusal(line string) {
 	}
 }
 
-// warn leaves out the warning about InsecureSkipVerify, for which a pin stands in.
+// warn leaves out the warning about InsecureSkipVerify, for which a pin stands in, and those with which every cluster starts.
 func (l *logger) warn(line string) {
-	if !strings.Contains(line, "will not be verified") {
-		l.to.Warn("bus: " + line)
+	for _, harmless := range []string{"will not be verified", "Waiting for routing", "has not established contact", "Metalayer"} {
+		if strings.Contains(line, harmless) {
+			return
+		}
 	}
+	l.to.Warn("bus: " + line)
 }

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -21,7 +22,8 @@ import (
 
 const (
 	// A connection that answers no ping is dropped within 4 intervals of its last message.
-	pingInterval = 7 * time.Second
+	// The interval is above the usual heartbeat's, so a minion that beats is not pinged.
+	pingInterval = 8 * time.Second
 	startTimeout = 5 * time.Minute // after a crash, JetStream checks its files
 
 	// maxSubscriptions bounds the memory that one connection can take up with them.
@@ -37,6 +39,8 @@ type Config struct {
 	Dir string
 	// Listen, if set, opens the server to the network.
 	Listen *Listen
+	// Routes, if set, join it with others.
+	Routes *Routes
 	Logger *slog.Logger
 }
 
@@ -83,7 +87,7 @@ func Start(config Config) (*Server, error) {
 }
 
 func (s *Server) start(config Config) (err error) {
-	gate := &gate{owner: rand.Text()}
+	gate := &gate{owner: rand.Text(), turns: newTurnstile()}
 	options := &server.Options{
 		ServerName: "natron", NoSigs: true, DontListen: true,
 		JetStream: true, StoreDir: config.Dir, SyncAlways: true, DisableJetStreamBanner: true,
@@ -93,6 +97,10 @@ func (s *Server) start(config Config) (err error) {
 	if l := config.Listen; l != nil {
 		gate.admit = l.Admit
 		l.apply(options)
+		gate.turns.guard(options)
+	}
+	if config.Routes != nil {
+		config.Routes.apply(options)
 	}
 	if err := s.launch(options, &logger{to: config.Logger, broken: s.broken}); err != nil {
 		return err
@@ -134,15 +142,18 @@ func (s *Server) launch(options *server.Options, log *logger) (err error) {
 }
 
 func (s *Server) connect(token, inbox string, logger *slog.Logger) (*nats.Conn, error) {
-	var warned time.Time // handlers are called in turn
 	return nats.Connect("", nats.InProcessServer(s.nats), nats.Token(token), nats.CustomInboxPrefix(inbox),
-		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			if time.Since(warned) > time.Second { // a flood of messages brings one of errors
-				warned = time.Now()
-				logger.Warn("bus: " + err.Error())
-			}
-		}))
+		nats.MaxReconnects(-1), nats.ReconnectWait(50*time.Millisecond), nats.ErrorHandler(warnOf(logger)))
+}
+
+func warnOf(logger *slog.Logger) nats.ErrHandler {
+	var warned time.Time // handlers are called in turn
+	return func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		if time.Since(warned) > time.Second { // a flood of messages brings one of errors
+			warned = time.Now()
+			logger.Warn("bus: " + err.Error())
+		}
+	}
 }
 
 // Addr returns the address that the server listens on.
@@ -170,6 +181,8 @@ type logger struct {
 	broken chan<- string
 	// refused, if set, is told when a hub refuses this server.
 	refused func()
+	// warned is when a stranger was last told of, in Unix seconds.
+	warned atomic.Int64
 }
 
 func (l *logger) Noticef(format string, v ...any) { l.to.Debug("bus: " + fmt.Sprintf(format, v...)) }
@@ -182,6 +195,7 @@ func (l *logger) Errorf(format string, v ...any) {
 	l.to.Info("bus: " + line)
 	l.noteFailure(line)
 	l.noteRefusal(line)
+	l.noteStranger(line)
 }
 
 func (l *logger) Fatalf(format string, v ...any) {

@@ -57,6 +57,7 @@ func commands() []command {
 		{newRules, looking, ""},
 		{newWhy, looking, ""},
 		{newReplay, looking, ""},
+		{newCluster, looking, ""},
 		{newSecret, "", ""},
 		{newToken, "", ""},
 		{newBackup, "", ""},

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/heap"
+	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/lockfile"
 	"github.com/natron/natron/internal/master"
 )
@@ -41,6 +43,7 @@ SIGTERM or Ctrl-C stops it.`,
 
 // serve starts the master anew after a full disk, as its store takes no write once one has failed.
 func (a *app) serve(ctx context.Context) error {
+	heap.Govern(ctx)
 	const longestPause = 30 * time.Second
 	for pause := time.Second; ; pause = min(2*pause, longestPause) {
 		settings, err := config.LoadMaster(a.dir("master"))
@@ -56,6 +59,10 @@ func (a *app) serve(ctx context.Context) error {
 		}
 		if err == nil {
 			return nil
+		}
+		if errors.Is(err, history.ErrOvertaken) && ctx.Err() == nil {
+			a.herald(&settings.Common, slog.LevelWarn, "natron master starts again, to rebuild its index: %v", history.ErrOvertaken)
+			continue
 		}
 		// Said here, as any error after a signal would pass for the signal's doing.
 		a.herald(&settings.Common, slog.LevelError, "natron: %v", err)

@@ -21,7 +21,7 @@ func newRestore(a *app) *cobra.Command {
 		Use:   "restore FILE",
 		Short: "Bring back a master from a backup",
 		Long: `Bring back the history, open runs and keys in FILE, or with - in standard input. The
-master must be stopped, and have no data.
+master must be stopped, and have no data. For a cluster, restore on one master, and start that first.
 
 Runs go on from the moment of the backup, so steps that were done since may run again.`,
 		Example: "  natron restore /var/backups/natron.backup",
@@ -59,6 +59,11 @@ func (a *app) restore(ctx context.Context, path string, setAside bool) error {
 		return fmt.Errorf("%w; --set-aside moves that out of the way", err)
 	case err != nil:
 		return fmt.Errorf("restore %s: %w", path, err)
+	}
+	if settings.Cluster.On() {
+		a.note("The backup of %s as of %s is in place, and founds the cluster. Start this master before the others:  %s",
+			restored.Master, localTime(restored.Made), a.spell("master"))
+		return nil
 	}
 	a.note("Restored %s as of %s. Start it with:  %s", restored.Master, localTime(restored.Made), a.spell("master"))
 	return nil

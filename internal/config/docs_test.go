@@ -45,6 +45,7 @@ func tables() string {
 		{"The `http` block", reflect.TypeFor[HTTP]()},
 		{"The `tracing` block", reflect.TypeFor[Tracing]()},
 		{"The `salt_bridge` block", reflect.TypeFor[SaltBridge]()},
+		{"The `cluster` block", reflect.TypeFor[Cluster]()},
 		{"A site in the `sites` block", reflect.TypeFor[Site]()},
 		{"Minion", reflect.TypeFor[Minion]()},
 		{"Relay", reflect.TypeFor[Relay]()},

@@ -60,7 +60,7 @@ func (l *loader) checkBlock(typ reflect.Type, block Located, merged value.Map, p
 		}
 		name := text.Text()
 		i := slices.IndexFunc(settings, func(s setting) bool { return slices.Contains(s.names, name) })
-		if i < 0 && (prefix == bridgePrefix || strings.HasPrefix(prefix, sitesPrefix)) {
+		if i < 0 && (prefix == bridgePrefix || prefix == clusterPrefix || strings.HasPrefix(prefix, sitesPrefix)) {
 			l.refuseKey(at, prefix, name, settings)
 		} else if i < 0 {
 			l.checkForeign(at, prefix, name, settings)

@@ -32,6 +32,7 @@ type Master struct {
 	NATSSources    []Located     `setting:"nats_sources" help:"Subjects and streams of your own NATS to take events from."`
 	TrustEventText bool          `setting:"trust_event_text" help:"Treat the text of events as if you had written it, as Salt does."`
 	MaxSteps       int           `setting:"max_steps,positive" default:"512" help:"How many steps may work on the master at once."`
+	Cluster        Cluster       `setting:"cluster" help:"Other masters to share the work with. See cluster.md."`
 	Tracing        Tracing       `setting:"tracing" help:"OpenTelemetry traces. See monitoring.md."`
 	SaltBridge     SaltBridge    `setting:"salt_bridge" help:"A link to a running Salt. See bridge.md."`
 	Forwarding
@@ -64,6 +65,9 @@ func LoadMaster(dir string) (*Master, error) {
 	m.settleAge(l)
 	m.readBackends(l)
 	m.readSites(l)
+	if m.Cluster.On() && m.SaltBridge.On() {
+		l.faultAt("salt_bridge", errors.New("a cluster cannot have one; finish the move from Salt on a lone master, and then found the cluster from its backup"))
+	}
 	l.checkForwarding(&m.Forwarding)
 	return m, l.finish()
 }

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -51,7 +50,5 @@ func (p *Partition) Checkpoint(now time.Time, stopped bool) []Record {
 }
 
 func (p *Partition) sortedTriggers() []*trigger {
-	return slices.SortedFunc(maps.Values(p.triggers), func(a, b *trigger) int {
-		return cmp.Or(cmp.Compare(a.At.Seq, b.At.Seq), cmp.Compare(a.At.Index, b.At.Index))
-	})
+	return slices.SortedFunc(maps.Values(p.triggers), func(a, b *trigger) int { return a.At.Compare(b.At) })
 }

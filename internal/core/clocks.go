@@ -23,6 +23,9 @@ func (in Scheduled) decide(d *decision) {
 	d.setLimits(in.Rules)
 	current := map[string]bool{}
 	for _, s := range in.Rules.Schedules() {
+		if d.config.Layout.ofKey(s.Rule, "") != d.config.Index {
+			continue
+		}
 		current[s.Rule] = true
 		if c := d.clocks[s.Rule]; c == nil || c.last.Spec != s.Spec {
 			d.record(Record{Ticked: &Ticked{s.Rule, s.Spec, d.now}})

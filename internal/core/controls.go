@@ -3,8 +3,6 @@ package core
 import (
 	"container/list"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/natron/natron/reactor"
@@ -157,49 +155,4 @@ func (p *Partition) checkpointControls(records []Record) []Record {
 		}
 	}
 	return records
-}
-
-// RuleState is what a partition holds for one rule.
-type RuleState struct {
-	Paused *Paused
-	// Throttled lists up to 100 of the keys that are muted, out of ThrottledKeys.
-	Throttled     []string
-	ThrottledKeys int
-	// Debouncing counts keys. Holding and Queued count runs.
-	Debouncing, Holding, Queued int
-	NextTick                    time.Time
-}
-
-// Rules returns the state of each rule that has any.
-func (p *Partition) Rules(now time.Time) map[string]*RuleState {
-	states := map[string]*RuleState{}
-	state := func(rule string) *RuleState {
-		if states[rule] == nil {
-			states[rule] = &RuleState{}
-		}
-		return states[rule]
-	}
-	for rule, paused := range p.paused {
-		state(rule).Paused = paused
-	}
-	for of, m := range p.memories {
-		for e := m.order.Back(); e != nil && of.Throttle; e = e.Prev() {
-			if key, s := e.Value.(*remembered).key, state(of.Rule); len(m.live(key, now)) > 0 {
-				if s.ThrottledKeys++; len(s.Throttled) < 100 {
-					s.Throttled = append(s.Throttled, key)
-				}
-			}
-		}
-	}
-	for key := range p.bursts {
-		state(key.rule).Debouncing++
-	}
-	for key, l := range p.lanes {
-		state(key.rule).Holding += len(l.holding)
-		state(key.rule).Queued += len(l.queue)
-	}
-	for _, rule := range slices.Sorted(maps.Keys(p.clocks)) {
-		state(rule).NextTick = p.clocks[rule].deadline
-	}
-	return states
 }

@@ -101,7 +101,7 @@ func TestConcurrency(t *testing.T) {
 	t.Run("queue keeps the order", func(t *testing.T) {
 		w := controlled(t, "concurrency: 1", "sleep")
 		w.after(0, "go/a", "go/a", "go/a", "go/b")
-		assert.Equal(t, &core.RuleState{Holding: 2, Queued: 2}, w.partition.Rules(w.now)["r"])
+		assert.Equal(t, &core.RuleState{Rule: "r", Holding: 2, Queued: 2}, w.partition.Rules(w.now)["r"])
 		start := w.now
 		w.finish()
 		assert.Equal(t, 3*time.Minute, w.now.Sub(start))
@@ -117,11 +117,11 @@ func TestConcurrency(t *testing.T) {
 			w.until(nil)
 			return w.partition.Rules(w.now)["r"]
 		}
-		assert.Equal(t, &core.RuleState{Holding: 2, Queued: 3}, edit("concurrency: 2"))
-		assert.Equal(t, &core.RuleState{Holding: 2, Queued: 3}, edit("concurrency: 1"))
+		assert.Equal(t, &core.RuleState{Rule: "r", Holding: 2, Queued: 3}, edit("concurrency: 2"))
+		assert.Equal(t, &core.RuleState{Rule: "r", Holding: 2, Queued: 3}, edit("concurrency: 1"))
 		w.after(time.Minute)
-		assert.Equal(t, &core.RuleState{Holding: 1, Queued: 2}, w.partition.Rules(w.now)["r"])
-		assert.Equal(t, &core.RuleState{Holding: 3}, edit(""))
+		assert.Equal(t, &core.RuleState{Rule: "r", Holding: 1, Queued: 2}, w.partition.Rules(w.now)["r"])
+		assert.Equal(t, &core.RuleState{Rule: "r", Holding: 3}, edit(""))
 	})
 	t.Run("skip", func(t *testing.T) {
 		w := controlled(t, "concurrency: {limit: 2, overflow: skip}", "sleep")
@@ -142,7 +142,7 @@ func TestConcurrency(t *testing.T) {
 		w.after(0, "go/a")
 		w.after(time.Second, "go/a")
 		assert.Equal(t, statuses{cancelled}, w.statuses())
-		assert.Equal(t, &core.RuleState{Holding: 1}, w.partition.Rules(w.now)["r"])
+		assert.Equal(t, &core.RuleState{Rule: "r", Holding: 1}, w.partition.Rules(w.now)["r"])
 	})
 	t.Run("a run does not wait for its own ancestor", func(t *testing.T) {
 		w := controlled(t, "concurrency: 1", "send", "sleep")

@@ -36,10 +36,10 @@ type Rendered struct {
 
 // Submitted asks for a run. Its id is in the [Opened] record that follows.
 type Submitted struct {
-	Request orchestrate.Request
-	User    string
+	Request orchestrate.Request `pack:"request"`
+	User    string              `pack:"user"`
 	// Caller is the run whose template or step asks, if one does.
-	Caller string
+	Caller string `pack:"caller"`
 }
 
 // Compiled answers [Compile]. With Errors, the run fails.
@@ -60,26 +60,27 @@ type Returned struct {
 
 // Emission is an event that a template or a step sent. It is committed with their result.
 type Emission struct {
-	Tag  string
-	Data value.Map
+	Tag  string    `pack:"tag"`
+	Data value.Map `pack:"data"`
 }
 
 // Delivered brings what a minion sent. Without a Spool, no item counts as a repeat.
 type Delivered struct {
-	Minion, Spool string
-	Items         []Item
+	Minion string `pack:"minion"`
+	Spool  string `pack:"spool"`
+	Items  []Item `pack:"items"`
 }
 
 // Item is the answer of a job, or an event that the job or its minion sent.
 type Item struct {
-	Number uint64
-	JID    string
+	Number uint64 `pack:"number"`
+	JID    string `pack:"jid"`
 	// Fun comes with Answer, in case the job is no longer known.
-	Fun    string
-	Answer *orchestrate.Answer
+	Fun    string              `pack:"fun"`
+	Answer *orchestrate.Answer `pack:"answer"`
 	// Stopped reports that the job failed because its minion stopped.
-	Stopped bool
-	Event   *Emission
+	Stopped bool      `pack:"stopped"`
+	Event   *Emission `pack:"event"`
 }
 
 // GivenUp ends a job for a minion that will not answer.
@@ -97,28 +98,29 @@ type Found struct {
 
 // Decided answers a step that waits for approval.
 type Decided struct {
-	Run      string
-	Step     int
-	Decision orchestrate.Decision
+	Run      string               `pack:"run"`
+	Step     int                  `pack:"step"`
+	Decision orchestrate.Decision `pack:"decision"`
 }
 
 // Retried carries on a run that has ended. First and Event are those of its first attempt.
 type Retried struct {
-	First Opened
-	Event value.Map
-	User  string
+	First Opened    `pack:"first"`
+	Event value.Map `pack:"event"`
+	User  string    `pack:"user"`
 }
 
 // Cancelled asks to end a run, with the runs that it started.
 type Cancelled struct {
-	Run    string
-	Reason string
+	Run    string `pack:"run"`
+	Reason string `pack:"reason"`
 }
 
 // Pausing pauses a rule, or resumes it.
 type Pausing struct {
-	Rule, By string
-	Pause    bool
+	Rule  string `pack:"rule"`
+	By    string `pack:"by"`
+	Pause bool   `pack:"pause"`
 }
 
 // Scheduled sets the rules' clocks and limits: after [Recovered], and whenever the rules change.
@@ -128,7 +130,10 @@ type Scheduled struct{ Rules *reactor.Rules }
 type Tick struct{}
 
 // Draining stops further steps from starting, ahead of an orderly stop.
-type Draining struct{}
+type Draining struct {
+	// Off lets them start again, as the stop has been called off.
+	Off bool
+}
 
 // Effect is something for the driver to do.
 type Effect interface {
@@ -186,6 +191,8 @@ type Dispatch struct {
 	User    string
 	// Again is set after a restart, when the minions may have the job already.
 	Again bool
+	// Partition is the one whose job it is.
+	Partition int
 }
 
 // Recall asks for a job to be stopped on minions. Their answers are no longer awaited.

@@ -42,6 +42,22 @@ func (j *job) underWay() (minions []string) {
 	return minions
 }
 
+// OpenJob is a job with the minions that have been sent it and have not answered.
+type OpenJob struct {
+	JID     string   `pack:"jid"`
+	Minions []string `pack:"minions"`
+}
+
+// OpenJobs returns the jobs that some minion has yet to answer, in no order.
+func (p *Partition) OpenJobs() (open []OpenJob) {
+	for _, j := range p.jobs {
+		if j.answered < j.sent {
+			open = append(open, OpenJob{j.id, j.underWay()})
+		}
+	}
+	return open
+}
+
 func (j *job) wake() *orchestrate.Wake {
 	return &orchestrate.Wake{Memo: j.wait.Memo, JID: j.id, Answers: j.answers}
 }
@@ -121,7 +137,7 @@ func (d *decision) send(j *job) {
 		}
 	case free > 0:
 		d.record(Record{Sent: &Sent{r.Run, j.wait.step, j.id, free, d.now}})
-		d.do(Dispatch{JID: j.id, Job: j.Job, Minions: unsent[:free], User: r.user()})
+		d.do(Dispatch{JID: j.id, Job: j.Job, Minions: unsent[:free], User: r.user(), Partition: d.config.Index})
 	}
 	if j.answered == len(j.Minions) {
 		d.wake(j.wait, j.wake())

@@ -39,6 +39,9 @@ type Config struct {
 	MaxSteps int
 	// Repeatable says whether a step that a crash cut off may be performed again.
 	Repeatable func(orchestrate.Task) bool
+	// Index says which of the Layout's partitions this is.
+	Layout Layout
+	Index  int
 }
 
 // Partition is not safe for concurrent use.
@@ -183,15 +186,20 @@ func (p *Partition) Cursor() Position { return p.progress.Cursor }
 
 // Load says how much work a partition holds.
 type Load struct {
-	Runs      int // open
-	Rendering int // reactions and runs that await their templates
-	Queued    int // steps that await a worker
-	Busy      int // steps being performed
-	held      int
+	Runs      int `pack:"runs"`      // open
+	Rendering int `pack:"rendering"` // reactions and runs that await their templates
+	Queued    int `pack:"queued"`    // steps that await a worker
+	Busy      int `pack:"busy"`      // steps being performed
+	held      int `pack:"-"`
 }
 
 // Load returns how much work the partition holds.
 func (p *Partition) Load() Load { return Load{len(p.runs), p.rendering, len(p.queue), p.busy, p.held} }
+
+// Plus returns the load of two partitions together.
+func (l Load) Plus(other Load) Load {
+	return Load{l.Runs + other.Runs, l.Rendering + other.Rendering, l.Queued + other.Queued, l.Busy + other.Busy, l.held + other.held}
+}
 
 // Full reports that further events should wait in the log.
 func (l Load) Full() bool {
@@ -216,7 +224,14 @@ func (d *decision) record(r Record) {
 
 func (d *decision) do(e Effect) { d.effects = append(d.effects, e) }
 
-func (d *decision) tick() ids.Clock { return d.progress.Clock.Next(d.now) }
+// tick hands out only the microseconds that are this partition's, so no other makes the same id.
+func (d *decision) tick() ids.Clock {
+	for {
+		if c := d.progress.Clock.Next(d.now); int(c%1e6)%d.config.Layout.Count() == d.config.Index {
+			return c
+		}
+	}
+}
 
 func trust(event value.Map, trusted bool) value.Map {
 	if trusted {

@@ -100,10 +100,10 @@ func (in Arrived) decide(d *decision) {
 	for _, w := range d.catchers.find(in.Event) {
 		d.offer(w, in.Event)
 	}
-	if len(in.Matches) == 0 {
+	matches := d.config.Layout.share(d.config.Index, in.Event, in.Matches)
+	if len(matches) == 0 {
 		return
 	}
-	matches := in.Matches
 	if len(in.Event.Cause.Path) >= MaxDepth {
 		matches = stopAll(matches)
 	}

@@ -69,12 +69,15 @@ type Position struct {
 }
 
 // Before reports whether p comes earlier in the log than q.
-func (p Position) Before(q Position) bool {
-	return cmp.Or(cmp.Compare(p.Seq, q.Seq), cmp.Compare(p.Index, q.Index)) < 0
+func (p Position) Before(q Position) bool { return p.Compare(q) < 0 }
+
+// Compare orders positions as the log does.
+func (p Position) Compare(q Position) int {
+	return cmp.Or(cmp.Compare(p.Seq, q.Seq), cmp.Compare(p.Index, q.Index))
 }
 
 // Matched says what the rules made of an event. Each match that ran is open
-// until its [Reacted].
+// until its [Reacted]. Those of other partitions have no outcome.
 type Matched struct {
 	ID      string          `pack:"id"`
 	At      Position        `pack:"at"`

@@ -113,7 +113,7 @@ func (d *decision) resume(r *run) {
 	}
 	for _, j := range r.jobs {
 		if minions := j.underWay(); len(minions) > 0 {
-			d.do(Dispatch{j.id, j.Job, minions, r.user(), true})
+			d.do(Dispatch{j.id, j.Job, minions, r.user(), true, d.config.Index})
 		}
 	}
 	crashes := d.attempts[work{run: r.Run}]

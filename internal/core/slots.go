@@ -144,10 +144,11 @@ func (p *Partition) leaveLane(r *run) {
 
 // Line is where a run that awaits a slot stands.
 type Line struct {
-	Rule, Key string
+	Rule string `pack:"rule"`
+	Key  string `pack:"key"`
 	// Holders are the runs that have the slots, and Ahead counts those that get one first.
-	Holders []string
-	Ahead   int
+	Holders []string `pack:"holders"`
+	Ahead   int      `pack:"ahead"`
 }
 
 // Line returns nil for a run that awaits no slot.

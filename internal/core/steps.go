@@ -116,4 +116,4 @@ func (in Decided) decide(d *decision) {
 	}
 }
 
-func (Draining) decide(d *decision) { d.draining = true }
+func (in Draining) decide(d *decision) { d.draining = !in.Off }

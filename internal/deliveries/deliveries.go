@@ -3,6 +3,7 @@
 // An event carries its delivery id into the log. This package's file only indexes
 // those, so deleting it loses no id that the log still has. It is apart from
 // history, because an id must be known for longer than its event may be kept.
+// What another master has taken in the last moments, the log itself refuses.
 package deliveries
 
 import (
@@ -34,11 +35,21 @@ func Key(scope, id string) string {
 
 // Receipt is for an event that has been queued, now or before.
 type Receipt struct {
-	// ID is the event's id. For a Duplicate it is that of the first delivery.
-	ID        string
-	Duplicate bool
-	// Wait returns nil once that event is on disk.
-	Wait func(context.Context) error
+	queued journal.Receipt
+	// known is the first delivery's event, if that is on disk already.
+	known     string
+	duplicate bool
+}
+
+// Wait returns the event's id once that is on disk. For a duplicate it is that of the first delivery.
+func (r Receipt) Wait(ctx context.Context) (id string, duplicate bool, err error) {
+	if r.known != "" {
+		return r.known, true, nil
+	}
+	if err := r.queued.Wait(ctx); err != nil {
+		return "", false, err
+	}
+	return r.queued.Original(), r.duplicate || r.queued.Original() != r.queued.ID, nil
 }
 
 // Filter is safe for concurrent use.
@@ -63,16 +74,7 @@ func Open(ctx context.Context, log *journal.Log, path string) (*Filter, error) {
 		return nil, fmt.Errorf("open the index of delivery ids: %w", err)
 	}
 	f := &Filter{log: log, file: file, recent: map[string]journal.Receipt{}, seq: seq}
-	errEnd := errors.New("the end of the log")
-	if head := log.Head(); seq < head {
-		err = log.Follow(ctx, seq+1, func(c journal.Commit) error {
-			if f.index(c); c.Seq >= head {
-				return errEnd
-			}
-			return nil
-		})
-	}
-	if err == nil || errors.Is(err, errEnd) {
+	if err = f.CatchUp(ctx); err == nil {
 		err = f.flush()
 	}
 	if err != nil {
@@ -81,9 +83,34 @@ func Open(ctx context.Context, log *journal.Log, path string) (*Filter, error) {
 	return f, nil
 }
 
+// CatchUp indexes the log up to its head. It may run beside [Filter.Run].
+func (f *Filter) CatchUp(ctx context.Context) error {
+	next, head := f.next(), f.log.Head()
+	if next > head {
+		return nil
+	}
+	errEnd := errors.New("the end of the log")
+	err := f.log.Follow(ctx, next, func(c journal.Commit) error {
+		if f.index(c); c.Seq >= head {
+			return errEnd
+		}
+		return nil
+	})
+	if errors.Is(err, errEnd) {
+		return nil
+	}
+	return err
+}
+
+func (f *Filter) next() uint64 {
+	f.indexing.Lock()
+	defer f.indexing.Unlock()
+	return f.seq + 1
+}
+
 // Run keeps the index up with the log until ctx ends.
 func (f *Filter) Run(ctx context.Context) error {
-	err := f.log.Follow(ctx, f.seq+1, func(c journal.Commit) error {
+	err := f.log.Follow(ctx, f.next(), func(c journal.Commit) error {
 		f.index(c)
 		return nil
 	})
@@ -101,7 +128,7 @@ func (f *Filter) Add(event reactor.Event, add func(reactor.Event) (journal.Recei
 	key := event.Delivery
 	if key == "" {
 		r, err := add(event)
-		return Receipt{ID: r.ID, Wait: r.Wait}, err
+		return Receipt{queued: r}, err
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -112,18 +139,22 @@ func (f *Filter) Add(event reactor.Event, add func(reactor.Event) (journal.Recei
 	if !duplicate {
 		id, err := f.file.lookup(key, time.Now().Add(-Memory))
 		if id != "" || err != nil {
-			return Receipt{id, true, func(context.Context) error { return nil }}, err
+			return Receipt{known: id}, err
 		}
 		if r, err = add(event); err != nil {
 			return Receipt{}, err
 		}
 		f.recent[key] = r
 	}
-	return Receipt{r.ID, duplicate, r.Wait}, nil
+	return Receipt{queued: r, duplicate: duplicate}, nil
 }
 
 func (f *Filter) index(c journal.Commit) {
 	f.indexing.Lock()
+	if c.Seq <= f.seq {
+		f.indexing.Unlock()
+		return
+	}
 	for _, r := range c.Records {
 		if e := r.Event; e != nil && e.Delivery != "" {
 			f.unsaved = append(f.unsaved, &reactor.Event{ID: e.ID, Delivery: e.Delivery, Time: e.Time})

@@ -61,7 +61,7 @@ func withMaster(ctx context.Context, tree string, port int, logger *slog.Logger,
 	go func() { stopped <- m.Run(ctx) }()
 
 	s := sender{url: "http://" + m.HTTPAddr().String(), token: m.Token(), master: client.New(client.Config{Socket: settings.Socket()})}
-	err = work(s, fleet{dir: dir, master: m.BusAddr().String(), logger: logger})
+	err = work(s, fleet{dir: dir, master: m.BusAddr(), logger: logger})
 	stop()
 	return errors.Join(err, <-stopped)
 }

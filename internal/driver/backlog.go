@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -16,14 +17,21 @@ type Backlog struct {
 }
 
 // Backlog reads neither the log nor the partition, so it answers even when they are stuck.
-func (d *Driver) Backlog() Backlog { return d.backlog.get() }
+func (d *Driver) Backlog() Backlog { return d.backlog.after(d.backlog.cursor()) }
+
+// BacklogOf is [Driver.Backlog] for one partition, whoever holds it.
+func (d *Driver) BacklogOf(partition int) Backlog {
+	d.backlog.mu.Lock()
+	cursor := d.backlog.cursors[partition]
+	d.backlog.mu.Unlock()
+	return d.backlog.after(cursor)
+}
 
 // backlog follows from the commits alone, so it is right after a restart too.
 type backlog struct {
 	mu      sync.Mutex
-	cursor  core.Position
-	waiting []waiting // the oldest first
-	events  int
+	cursors []core.Position // by partition
+	waiting []waiting       // the oldest first
 }
 
 // waiting is the events of one commit, which the loop takes together.
@@ -38,28 +46,38 @@ func (b *backlog) see(commit journal.Commit) {
 	defer b.mu.Unlock()
 	var w waiting
 	for i, r := range commit.Records {
-		switch at := (core.Position{Seq: commit.Seq, Index: i}); {
-		case r.Event != nil && b.cursor.Before(at):
-			if w.last, w.events = at, w.events+1; w.events == 1 {
+		switch {
+		case r.Event != nil:
+			if w.last, w.events = (core.Position{Seq: commit.Seq, Index: i}), w.events+1; w.events == 1 {
 				w.oldest = r.Event.Time
 			}
-		case r.Progress != nil && b.cursor.Before(r.Progress.Cursor):
-			b.cursor = r.Progress.Cursor
+		case r.Progress != nil && b.cursors[commit.Partition].Before(r.Progress.Cursor):
+			b.cursors[commit.Partition] = r.Progress.Cursor
 		}
 	}
 	if w.events > 0 {
-		b.waiting, b.events = append(b.waiting, w), b.events+w.events
+		b.waiting = append(b.waiting, w)
 	}
-	for len(b.waiting) > 0 && !b.cursor.Before(b.waiting[0].last) {
-		b.waiting, b.events = b.waiting[1:], b.events-b.waiting[0].events
+	for slowest := slices.MinFunc(b.cursors, core.Position.Compare); len(b.waiting) > 0 && !slowest.Before(b.waiting[0].last); {
+		b.waiting = b.waiting[1:]
 	}
 }
 
-func (b *backlog) get() Backlog {
+// cursor returns that of the partition which is furthest behind.
+func (b *backlog) cursor() core.Position {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.waiting) == 0 {
-		return Backlog{}
+	return slices.MinFunc(b.cursors, core.Position.Compare)
+}
+
+func (b *backlog) after(cursor core.Position) (left Backlog) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, w := range slices.Backward(b.waiting) {
+		if !cursor.Before(w.last) {
+			break
+		}
+		left = Backlog{left.Events + w.events, w.oldest}
 	}
-	return Backlog{b.events, b.waiting[0].oldest}
+	return left
 }

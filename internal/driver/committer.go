@@ -14,6 +14,7 @@ import (
 // Checkpoints are written beside it, as a large one would hold up every run.
 type committer struct {
 	writer *journal.Writer
+	lease  lease
 	logger *slog.Logger
 	tell   func(Fact)
 	writes chan write
@@ -24,8 +25,8 @@ type committer struct {
 
 type write struct{ records, checkpoint []core.Record }
 
-func newCommitter(writer *journal.Writer, logger *slog.Logger, tell func(Fact)) *committer {
-	return &committer{writer, logger, tell, make(chan write, 1), make(chan error, 1), make(chan struct{}, 1)}
+func newCommitter(writer *journal.Writer, lease lease, logger *slog.Logger, tell func(Fact)) *committer {
+	return &committer{writer, lease, logger, tell, make(chan write, 1), make(chan error, 1), make(chan struct{}, 1)}
 }
 
 // start returns a function that waits for the committer to stop.
@@ -33,6 +34,10 @@ func (c *committer) start(ctx context.Context) (stop func()) {
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		for w := range c.writes {
+			if err := c.lease.Await(ctx); err != nil {
+				c.done <- err
+				continue
+			}
 			began := time.Now()
 			seq, err := c.writer.Commit(ctx, w.records)
 			if err == nil {
@@ -53,7 +58,7 @@ func (c *committer) start(ctx context.Context) (stop func()) {
 
 func (c *committer) checkpoint(ctx context.Context, covers uint64, records []core.Record) {
 	defer func() { <-c.checkpointing }()
-	if err := c.writer.Checkpoint(ctx, covers, records); err != nil {
+	if err := c.writer.Checkpoint(ctx, covers, records); err != nil && c.lease.Life().Err() == nil {
 		c.logger.Warn("nothing is lost, but the next start will read more of the log", "error", err)
 	}
 }

@@ -1,7 +1,7 @@
-// Package driver drives a partition against the log: it feeds it events, commits
-// what it decides, and carries out its effects.
+// Package driver drives partitions against the log: it feeds them events, commits
+// what they decide, and carries out their effects.
 //
-// One goroutine, the loop, owns the partition. The others reach it through channels:
+// One goroutine, its loop, owns each partition. The others reach it through channels:
 //
 //	log -> feed (match rules) -> loop -> committer -> log
 //	                             loop <-> workers (render, compile, perform)
@@ -11,29 +11,32 @@ package driver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 
-	"github.com/nats-io/nats.go"
-
+	"github.com/natron/natron/internal/cluster"
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/deliveries"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/seal"
 	"github.com/natron/natron/internal/stage"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
 )
 
 // Config is what a driver works with.
 type Config struct {
-	// Conn leads to a NATS server with JetStream.
-	Conn *nats.Conn
+	Store store.Store
+	// Member is nil for a master that has the store to itself. Partitions counts only for a new log.
+	Member     *cluster.Member
+	Partitions int
+	// Lead, if set, is run by one master at a time, until its context ends.
+	Lead func(context.Context)
 	// Dir holds the history index. KeyFile holds the key that seals secrets.
 	Dir, KeyFile string
 	// ID is the master's id.
@@ -61,11 +64,11 @@ type Driver struct {
 	intake     *journal.Intake
 	history    *history.History
 	deliveries *deliveries.Filter
-	loop       *loop
-	fleet      Fleet // nil where there are no minions
+	held       []atomic.Pointer[loop] // by partition; nil where another master has it
+	keeper     Keeper                 // nil outside a cluster
+	fleet      Fleet                  // nil where there are no minions
 	amend      func(orchestrate.Task) orchestrate.Task
 	rules      atomic.Pointer[reactor.Rules]
-	load       atomic.Pointer[core.Load]
 	space      space
 	backlog    backlog
 	observer   *observer
@@ -73,34 +76,40 @@ type Driver struct {
 	trimming sync.RWMutex
 }
 
-// Open opens the log and recovers the partition. Nothing moves until [Driver.Run].
+// Open opens the log and recovers its partitions, unless a cluster is to share them out.
+// Nothing moves until [Driver.Run].
 func Open(ctx context.Context, config Config) (*Driver, error) {
 	key, err := seal.Open(config.KeyFile)
 	if err != nil {
 		return nil, err
 	}
-	log, err := journal.Open(ctx, config.Conn, key)
+	log, err := journal.Open(ctx, config.Store, key, journal.Origin{Layout: core.Layout{Partitions: config.Partitions}})
 	if err != nil {
 		return nil, err
 	}
-	partition := core.New(core.Config{Master: config.ID, MaxSteps: config.MaxSteps, Repeatable: config.Host.Repeatable})
-	writer, err := log.Recover(ctx, config.Logger, partition.Apply)
-	if err != nil {
-		return nil, fmt.Errorf("recover from the log, with the key in %s: %w", config.KeyFile, err)
-	}
-	index, err := history.Open(log, filepath.Join(config.Dir, "history.db"), config.Logger)
-	if err != nil {
-		return nil, err
-	}
-	d := &Driver{config: config, log: log, intake: log.NewIntake(), history: index}
-	if d.deliveries, err = deliveries.Open(ctx, log, filepath.Join(config.Dir, "deliveries.db")); err != nil {
-		return nil, errors.Join(err, index.Close())
-	}
+	d := &Driver{config: config, log: log, intake: log.NewIntake(), held: make([]atomic.Pointer[loop], log.Layout().Count())}
 	d.space = space{dir: config.Dir, limits: config.Retention, logger: config.Logger}
-	d.backlog.cursor, d.observer = partition.Cursor(), newObserver(d)
+	d.observer = newObserver(d)
 	d.rules.Store(config.Rules)
-	d.loop = newLoop(d, partition, writer)
-	d.load.Store(new(partition.Load()))
+	for index := 0; config.Member == nil && index < len(d.held); index++ {
+		l, err := d.recover(ctx, index, sole{})
+		if err != nil {
+			return nil, err
+		}
+		d.held[index].Store(l)
+	}
+	if d.backlog.cursors, err = log.Cursors(ctx); err != nil {
+		return nil, err
+	}
+	if d.history, err = history.Open(log, filepath.Join(config.Dir, "history.db"), config.Logger); err != nil {
+		return nil, err
+	}
+	if d.deliveries, err = deliveries.Open(ctx, log, filepath.Join(config.Dir, "deliveries.db")); err != nil {
+		return nil, errors.Join(err, d.history.Close())
+	}
+	if config.Member != nil {
+		d.servePeers(config.Member)
+	}
 	return d, nil
 }
 
@@ -112,26 +121,29 @@ func (d *Driver) Run(ctx context.Context) error {
 	// History outlasts the loop, so that those who wait for a run see its last steps.
 	indexing, stopIndexing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopIndexing()
-	cursor := d.loop.partition.Cursor()
+	if member := d.config.Member; member != nil {
+		member.Watch(historyTopic, d.history.CatchUp)
+	}
+	unmatched := d.backlog.cursor().Seq
 
 	var wg sync.WaitGroup
-	var feedErr, indexErr, deliveriesErr, backlogErr error
+	var tailErr, indexErr, deliveriesErr, backlogErr error
 	wg.Go(func() { d.intake.Run(ctx) })
 	wg.Go(func() { d.retain(ctx) })
-	wg.Go(func() { defer stop(); feedErr = d.feed(ctx, cursor) })
+	wg.Go(func() { defer stop(); tailErr = d.log.Tail(indexing) })
 	wg.Go(func() { defer stop(); indexErr = d.history.Run(indexing) })
 	wg.Go(func() { defer stop(); deliveriesErr = d.deliveries.Run(indexing) })
-	wg.Go(func() { defer stop(); backlogErr = d.follow(indexing, cursor.Seq, d.backlog.see) })
+	wg.Go(func() { defer stop(); backlogErr = d.follow(indexing, unmatched, d.backlog.see) })
 	looping, loopEnded := context.WithCancel(indexing)
 	observed := make(chan error)
 	go func() { err := d.observer.run(looping); stop(); observed <- err }()
-	err := d.loop.run(ctx)
+	err := d.drivePartitions(ctx)
 	stop()
 	loopEnded()
 	observeErr := <-observed
 	stopIndexing()
 	wg.Wait()
-	return errors.Join(err, feedErr, indexErr, deliveriesErr, backlogErr, observeErr, d.Abandon())
+	return errors.Join(err, tailErr, indexErr, deliveriesErr, backlogErr, observeErr, d.Abandon())
 }
 
 // UseFleet gives the driver minions. Call it before [Driver.Run].
@@ -145,9 +157,6 @@ func (d *Driver) Abandon() error { return errors.Join(d.history.Close(), d.deliv
 
 // History answers questions about events and runs.
 func (d *Driver) History() *history.History { return d.history }
-
-// Load returns how much work the driver held at its last commit.
-func (d *Driver) Load() core.Load { return *d.load.Load() }
 
 // Add queues an event for the log. Its id and time are set here.
 func (d *Driver) Add(event reactor.Event) (journal.Receipt, error) {
@@ -163,7 +172,7 @@ func (d *Driver) add(event reactor.Event) (journal.Receipt, error) {
 		return journal.Receipt{}, err
 	}
 	// A minion cannot deliver results until its start has been stored.
-	if err := d.Accepting(); err != nil && !strings.HasPrefix(event.Source, "minion:") {
+	if err := d.Accepting(); err != nil && (!errors.Is(err, journal.ErrFull) || !strings.HasPrefix(event.Source, "minion:")) {
 		return journal.Receipt{}, err
 	}
 	return d.intake.Add(event)
@@ -176,12 +185,10 @@ func (d *Driver) Deliver(event reactor.Event) (deliveries.Receipt, error) {
 
 // Emit stores an event, and returns its id once it is on disk.
 func (d *Driver) Emit(ctx context.Context, event reactor.Event) (string, error) {
-	receipt, err := d.Add(event)
-	if err == nil {
-		err = receipt.Wait(ctx)
-	}
+	receipt, err := d.Deliver(event)
 	if err != nil {
 		return "", err
 	}
-	return receipt.ID, nil
+	id, _, err := receipt.Wait(ctx)
+	return id, err
 }

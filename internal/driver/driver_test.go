@@ -15,6 +15,7 @@ import (
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/stage"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
@@ -30,7 +31,7 @@ func configure(t *testing.T) Config {
 	rules, err := reactor.Compile()
 	require.NoError(t, err)
 	return Config{
-		Conn: server.Conn, Dir: dir, KeyFile: filepath.Join(dir, "key"), Rules: rules, MaxSteps: 1, Logger: logger,
+		Store: store.Store{Conn: server.Conn}, Dir: dir, KeyFile: filepath.Join(dir, "key"), Rules: rules, MaxSteps: 1, Logger: logger,
 		Stage: stage.Stage{Host: &orchestrate.Host{}, Grains: func() value.Map { return value.Map{} }},
 	}
 }
@@ -102,7 +103,7 @@ func TestReadyFailsFromAFailedWriteUntilOneWorks(t *testing.T) {
 	config := configure(t)
 	d := open(t, config)
 	run(t, d.Run)
-	js, err := jetstream.New(config.Conn)
+	js, err := jetstream.New(config.Store.Conn)
 	require.NoError(t, err)
 	limitMessages := func(bytes int32) {
 		stream, err := js.Stream(t.Context(), "NATRON")

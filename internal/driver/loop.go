@@ -1,7 +1,9 @@
 package driver
 
 import (
+	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/natron/natron/internal/core"
@@ -17,11 +19,18 @@ const (
 	flushTime = 5 * time.Second
 	// While this many records wait for the disk, no further event is taken.
 	maxPending = 20_000
+	// A partition that another master wants waits this long for its steps, and otherwise stays.
+	yieldTime = 2 * time.Second
+	// With several partitions most events are another's. A cursor that has only passed over those is committed after this long.
+	cursorDelay = 50 * time.Millisecond
 )
 
 // loop is the one goroutine that touches the partition.
 type loop struct {
 	driver    *Driver
+	index     int
+	lease     lease
+	load      atomic.Pointer[core.Load] // at the last commit
 	partition *core.Partition
 	committer *committer
 	workers   *workers
@@ -32,8 +41,10 @@ type loop struct {
 	looks     chan func(*core.Partition)
 	stopped   chan struct{}
 
-	next    batch  // what has been decided since the last commit began
-	writing *batch // nil unless a commit is under way
+	wanted    bool
+	next      batch            // what has been decided since the last commit began
+	writing   *batch           // nil unless a commit is under way
+	cursorDue <-chan time.Time // nil unless the cursor alone waits for a commit
 }
 
 // batch is one commit, and what must wait for it.
@@ -51,13 +62,14 @@ type question struct {
 	answer chan []core.Record
 }
 
-func newLoop(d *Driver, partition *core.Partition, writer *journal.Writer) *loop {
+func newLoop(d *Driver, index int, partition *core.Partition, writer *journal.Writer, lease lease) *loop {
 	l := &loop{
-		driver: d, partition: partition, committer: newCommitter(writer, d.config.Logger, d.tell),
+		driver: d, index: index, lease: lease, partition: partition, committer: newCommitter(writer, lease, d.config.Logger, d.tell),
 		arrivals: make(chan []core.Arrived, 4), inputs: make(chan core.Input, 1024),
 		questions: make(chan question), looks: make(chan func(*core.Partition)), stopped: make(chan struct{}),
 	}
-	l.workers = newWorkers(d, l.inputs)
+	l.workers = newWorkers(d, lease, l.inputs)
+	l.load.Store(new(partition.Load()))
 	return l
 }
 
@@ -74,6 +86,9 @@ func (l *loop) ask(ctx context.Context, in core.Input) ([]core.Record, error) {
 			if len(q.answer) > 0 {
 				return <-q.answer, nil
 			}
+			if questions != nil {
+				return nil, errNotTaken
+			}
 			return nil, journal.ErrStopped
 		}
 	}
@@ -89,35 +104,57 @@ func (l *loop) look(ctx context.Context, read func(*core.Partition)) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-l.stopped:
-		return journal.ErrStopped
+		return errNotTaken
 	}
 }
 
 func (l *loop) run(ctx context.Context) error {
 	defer close(l.stopped)
-	writes, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	writes, abandon := context.WithCancel(l.lease.Life())
 	defer l.committer.start(writes)()
 	defer abandon()
-	stopWorkers := l.workers.start(context.WithoutCancel(ctx))
+	stopWorkers := l.workers.start(l.lease.Life())
 	defer stopWorkers()
 
 	l.decide(core.Recovered{Head: l.driver.log.Head()})
 	l.decide(core.Scheduled{Rules: l.driver.Rules()})
-	if err := l.serve(ctx, true, func() bool { return false }); err != nil {
+	if err := l.work(ctx); err != nil {
 		return err
 	}
 
 	l.decide(core.Draining{})
 	draining, cancel := context.WithTimeout(writes, drainTime)
 	defer cancel()
-	if err := l.serve(draining, false, func() bool { return l.partition.Load().Busy == 0 }); err != nil {
-		return err
+	if err := l.serve(draining, false, l.idle); err != nil || writes.Err() != nil {
+		return cmp.Or(err, context.Cause(writes))
 	}
 	// Steps that are cut off stay started in the log, for the next start to deal with.
 	stopWorkers()
 	defer time.AfterFunc(flushTime, abandon).Stop()
 	return l.finish()
 }
+
+// work serves until ctx ends, or until the partition is wanted elsewhere and can go without a step being cut off.
+func (l *loop) work(ctx context.Context) error {
+	for {
+		if err := l.serve(ctx, true, func() bool { return l.wanted }); err != nil || !l.wanted {
+			return err
+		}
+		// A step that has taken long already is not likely to end now.
+		if l.wanted = false; l.workers.longest() > yieldTime/2 {
+			continue
+		}
+		l.decide(core.Draining{})
+		draining, cancel := context.WithTimeout(ctx, yieldTime)
+		err := l.serve(draining, true, l.idle)
+		if cancel(); err != nil || l.idle() {
+			return err
+		}
+		l.decide(core.Draining{Off: true})
+	}
+}
+
+func (l *loop) idle() bool { return l.partition.Load().Busy == 0 }
 
 // serve decides and commits until ctx ends or done is true. Unless open, it takes
 // no new events or requests.
@@ -150,6 +187,10 @@ func (l *loop) serve(ctx context.Context, open bool, done func() bool) error {
 			l.next.due, l.next.answers = true, append(l.next.answers, func() { q.answer <- records })
 		case look := <-l.looks:
 			look(l.partition)
+		case <-l.cursorDue:
+			l.next.due = true
+		case <-l.lease.Wanted():
+			l.wanted = true
 		case <-timer.C:
 			armed = time.Time{}
 			l.decide(core.Tick{})
@@ -169,7 +210,11 @@ func (l *loop) arrive(events []core.Arrived) {
 	for _, arrived := range events {
 		l.decide(arrived)
 	}
-	l.next.due = true
+	if len(l.driver.held) == 1 {
+		l.next.due = true
+	} else if l.cursorDue == nil {
+		l.cursorDue = time.After(cursorDelay)
+	}
 }
 
 // take decides an input and those already queued behind it, so that they share a commit.
@@ -195,13 +240,13 @@ func (l *loop) decide(in core.Input) []core.Record {
 }
 
 func (l *loop) commit(last bool) {
-	l.writing, l.next = new(l.next), batch{}
+	l.writing, l.next, l.cursorDue = new(l.next), batch{}, nil
 	w := write{records: append(l.writing.records, l.partition.Progress(last))}
 	if last || l.writing.checkpoint || l.committer.checkpointDue() {
 		w.checkpoint = l.partition.Checkpoint(time.Now(), last)
 	}
 	l.committer.writes <- w
-	l.driver.load.Store(new(l.partition.Load()))
+	l.load.Store(new(l.partition.Load()))
 }
 
 func (l *loop) committed() {

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -68,6 +69,8 @@ func (d *Driver) tell(fact Fact) {
 func (o *observer) see(ctx context.Context, commit journal.Commit) {
 	for _, r := range commit.Records {
 		switch {
+		case commit.Foreign:
+			o.pass(r)
 		case r.Event != nil:
 			o.driver.tell(EventStored{r.Event})
 		case r.Matched != nil:
@@ -84,6 +87,13 @@ func (o *observer) see(ctx context.Context, commit journal.Commit) {
 	o.next, o.events = commit.Seq+1, journal.Commit{}
 }
 
+// pass forgets what another master has taken over, and now tells of.
+func (o *observer) pass(r core.Record) {
+	if delete(o.runs, r.Run()); r.Reacted != nil {
+		delete(o.matches, r.Reacted.Reaction.Event)
+	}
+}
+
 func (o *observer) matched(ctx context.Context, m *core.Matched) {
 	if o.events.Seq != m.At.Seq {
 		o.events, _ = o.driver.log.Read(ctx, m.At.Seq) // retention may have been quicker
@@ -93,8 +103,11 @@ func (o *observer) matched(ctx context.Context, m *core.Matched) {
 	if records := o.events.Records; m.At.Index < len(records) && records[m.At.Index].Event != nil {
 		e.event = withoutData(records[m.At.Index].Event)
 	}
-	o.driver.tell(EventMatched{e.event, now})
-	for i, match := range m.Matches {
+	if len(m.Matches) > 0 && m.Matches[0].Outcome != "" { // or else another partition tells
+		o.driver.tell(EventMatched{e.event, now})
+	}
+	e = cmp.Or(o.matches[m.ID], e)
+	for i, match := range m.Own {
 		if match.Outcome == reactor.Ran {
 			o.matches[m.ID], e.open = e, e.open+1
 		} else {

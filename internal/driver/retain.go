@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/journal"
 )
 
 const (
@@ -19,6 +20,9 @@ const (
 	retryFull = 10 * time.Second
 )
 
+// A master catches up with these before the log is trimmed, and after it has been cut off.
+const logTopic, historyTopic = "log", "history"
+
 // Retention bounds the store. A zero field sets no bound.
 type Retention struct {
 	// MaxAge is how long events and runs are kept once they have ended.
@@ -29,16 +33,17 @@ type Retention struct {
 	MinFree int64
 }
 
-// keeper trims the log.
-type keeper struct {
+// trimmer trims the log while this master holds the first partition, and otherwise follows the one that does.
+type trimmer struct {
 	*Driver
-	nextAge time.Time
-	holder  string // the run that last held a trim back
+	nextAge   time.Time
+	forgotten uint64 // the floor below which the index has been trimmed
+	holder    string // the run that last held a trim back
 }
 
 // retain looks at the log's size when it has grown, and at its age now and then, until ctx ends.
 func (d *Driver) retain(ctx context.Context) {
-	k := keeper{Driver: d}
+	k := trimmer{Driver: d, forgotten: 1}
 	for ctx.Err() == nil {
 		began, head := time.Now(), d.log.Head()
 		if err := k.pass(ctx, began); err != nil && ctx.Err() == nil {
@@ -59,7 +64,13 @@ func (d *Driver) retain(ctx context.Context) {
 	}
 }
 
-func (k *keeper) pass(ctx context.Context, now time.Time) error {
+func (k *trimmer) pass(ctx context.Context, now time.Time) error {
+	if k.config.Member != nil {
+		if err := k.followTrims(ctx); err != nil || k.held[0].Load() == nil {
+			k.nextAge = now.Add(retryFull)
+			return err
+		}
+	}
 	if !now.Before(k.nextAge) {
 		if err := k.trimByAge(ctx, now); err != nil {
 			return err
@@ -71,7 +82,33 @@ func (k *keeper) pass(ctx context.Context, now time.Time) error {
 	return k.trimBySize(ctx)
 }
 
-func (k *keeper) trimByAge(ctx context.Context, now time.Time) error {
+// followTrims does to this master's index what another has done to the log, and learns whether that made room.
+func (k *trimmer) followTrims(ctx context.Context) error {
+	if err := k.log.Refresh(ctx); err != nil {
+		return err
+	}
+	if floor := k.log.Floor(); floor > k.forgotten {
+		if _, err := k.history.Forget(ctx, floor, k.log.Horizon()); err != nil {
+			return fmt.Errorf("trim the history index: %w", err)
+		}
+		k.forgotten = floor
+	}
+	limit := k.config.Retention.MaxBytes
+	if limit == 0 || k.held[0].Load() != nil {
+		return nil
+	}
+	size, err := k.log.Size(ctx)
+	var out response
+	if err == nil && size > limit {
+		out, err = k.ask(ctx, request{Oversize: true})
+	}
+	if err == nil {
+		k.space.oversize.Store(out.Oversize)
+	}
+	return err
+}
+
+func (k *trimmer) trimByAge(ctx context.Context, now time.Time) error {
 	age := k.config.Retention.MaxAge
 	if k.nextAge = now.Add(time.Hour); age == 0 {
 		return nil
@@ -86,7 +123,7 @@ func (k *keeper) trimByAge(ctx context.Context, now time.Time) error {
 
 // trimBySize takes commits to be of one size, and goes on until it has passed
 // those that the log had, or can get no further.
-func (k *keeper) trimBySize(ctx context.Context) error {
+func (k *trimmer) trimBySize(ctx context.Context) error {
 	limit, end := k.config.Retention.MaxBytes, k.log.Head()+1
 	for stuck := false; ; {
 		size, err := k.log.Size(ctx)
@@ -109,7 +146,7 @@ func (k *keeper) trimBySize(ctx context.Context) error {
 
 // trim raises the floor as near to the given one as is safe. The index goes first,
 // so that nobody is sent to a commit that is gone.
-func (k *keeper) trim(ctx context.Context, floor uint64) (err error) {
+func (k *trimmer) trim(ctx context.Context, floor uint64) (err error) {
 	if floor <= k.log.Floor() {
 		return nil
 	}
@@ -119,14 +156,14 @@ func (k *keeper) trim(ctx context.Context, floor uint64) (err error) {
 	if floor, err = k.spareLookBacks(ctx, floor); err != nil || floor <= k.log.Floor() {
 		return err
 	}
-	if err := k.loop.checkpoint(ctx); err != nil {
-		return err
-	}
-	needed, err := k.log.Needed(ctx)
+	checkpoints, err := k.askAll(ctx, request{Checkpoint: true})
 	if err != nil {
 		return err
 	}
-	if floor, err = k.spareLookBacks(ctx, min(floor, needed)); err != nil || floor <= k.log.Floor() {
+	for _, out := range checkpoints {
+		floor = min(floor, out.Needed)
+	}
+	if floor, err = k.spareLookBacks(ctx, floor); err != nil || floor <= k.log.Floor() {
 		return err
 	}
 	horizon, err := k.log.Written(ctx, floor-1)
@@ -138,11 +175,14 @@ func (k *keeper) trim(ctx context.Context, floor uint64) (err error) {
 		return fmt.Errorf("trim the history index: %w", err)
 	}
 	k.config.Logger.Debug("trimming the log", "before", horizon, "commits", floor-k.log.Floor(), "kept", len(cut.Kept))
+	k.forgotten = floor
+	k.config.Store.Changed(ctx, logTopic)
+	k.config.Store.Changed(ctx, historyTopic)
 	return k.log.Trim(ctx, cut)
 }
 
 // spareLookBacks lowers a floor to the start of any run that may look back for events.
-func (k *keeper) spareLookBacks(ctx context.Context, floor uint64) (uint64, error) {
+func (k *trimmer) spareLookBacks(ctx context.Context, floor uint64) (uint64, error) {
 	run, err := k.history.OldestLooker(ctx)
 	if run == nil {
 		return floor, err
@@ -170,6 +210,8 @@ func (l *loop) checkpoint(ctx context.Context) error {
 	case <-committed:
 		l.committer.awaitCheckpoint()
 		return nil
+	case <-l.stopped:
+		return journal.ErrStopped
 	case <-ctx.Done():
 		return ctx.Err()
 	}

@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"time"
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/reactor"
@@ -18,13 +17,23 @@ func (d *Driver) SetRules(ctx context.Context, rules *reactor.Rules) error {
 }
 
 // RuleStates returns what the controls hold for each rule that has anything.
-func (d *Driver) RuleStates(ctx context.Context) (states map[string]*core.RuleState, err error) {
-	err = d.loop.look(ctx, func(p *core.Partition) { states = p.Rules(time.Now()) })
+func (d *Driver) RuleStates(ctx context.Context) (map[string]*core.RuleState, error) {
+	responses, err := d.askAll(ctx, request{Rules: true})
+	states := map[string]*core.RuleState{}
+	for _, out := range responses {
+		for _, state := range out.Rules {
+			if sum := states[state.Rule]; sum != nil {
+				sum.Add(state)
+			} else {
+				states[state.Rule] = state
+			}
+		}
+	}
 	return states, err
 }
 
 // Line returns where a run stands that awaits a slot, or nil.
-func (d *Driver) Line(ctx context.Context, run string) (line *core.Line, err error) {
-	err = d.loop.look(ctx, func(p *core.Partition) { line = p.Line(run) })
-	return line, err
+func (d *Driver) Line(ctx context.Context, run string) (*core.Line, error) {
+	out, err := d.askAbout(ctx, run, request{Line: run})
+	return out.Line, err
 }

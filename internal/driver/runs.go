@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,31 +13,36 @@ import (
 )
 
 // Submit starts a run, and returns its id once that is on disk.
-func (d *Driver) Submit(ctx context.Context, request orchestrate.Request, user string) (string, error) {
-	records, err := d.loop.ask(ctx, core.Submitted{Request: request, User: user})
-	if err != nil {
-		return "", err
-	}
-	return records[0].Opened.Run, nil
+func (d *Driver) Submit(ctx context.Context, call orchestrate.Request, user string) (string, error) {
+	return d.submit(ctx, core.Submitted{Request: call, User: user})
+}
+
+func (d *Driver) submit(ctx context.Context, in core.Submitted) (string, error) {
+	out, err := d.ask(ctx, request{Partition: d.placeRun(ctx, in.Caller), Submitted: &in})
+	return out.Run, err
 }
 
 // Complete makes a run on behalf of another's template or step, and returns how it ended.
-func (d *Driver) Complete(ctx context.Context, request orchestrate.Request, caller string) (orchestrate.Outcome, error) {
-	records, err := d.loop.ask(ctx, core.Submitted{Request: request, Caller: caller})
+func (d *Driver) Complete(ctx context.Context, call orchestrate.Request, caller string) (orchestrate.Outcome, error) {
+	id, err := d.submit(ctx, core.Submitted{Request: call, Caller: caller})
 	if err != nil {
 		return orchestrate.Outcome{}, err
 	}
-	run, err := d.history.Follow(ctx, records[0].Opened.Run, nil)
+	run, err := d.history.Follow(ctx, id, nil)
 	if err != nil {
 		return orchestrate.Outcome{}, err
 	}
 	return d.Outcome(run), nil
 }
 
-// Tell gives the partition an input, and returns once what follows from it is on disk.
-func (d *Driver) Tell(ctx context.Context, in core.Input) error {
-	_, err := d.loop.ask(ctx, in)
-	return err
+// OpenJobs returns the jobs that some minion has yet to answer, the oldest first.
+func (d *Driver) OpenJobs(ctx context.Context) (jobs []core.OpenJob, err error) {
+	responses, err := d.askAll(ctx, request{Jobs: true})
+	for _, out := range responses {
+		jobs = append(jobs, out.Jobs...)
+	}
+	slices.SortFunc(jobs, func(a, b core.OpenJob) int { return cmp.Compare(a.JID, b.JID) })
+	return jobs, err
 }
 
 // Conflict is the error for a request that does not fit the state of its run.
@@ -46,8 +52,8 @@ func (c Conflict) Error() string { return string(c) }
 
 // Cancel ends a run, with its steps under way and the runs that it started.
 func (d *Driver) Cancel(ctx context.Context, id, reason string) error {
-	records, err := d.loop.ask(ctx, core.Cancelled{Run: id, Reason: reason})
-	if err != nil || len(records) > 0 {
+	out, err := d.askAbout(ctx, id, request{Cancelled: &core.Cancelled{Run: id, Reason: reason}})
+	if err != nil || out.Acted {
 		return err
 	}
 	if _, err := d.history.Lookup(ctx, id); err != nil {
@@ -63,6 +69,15 @@ func (d *Driver) Outcome(run *history.Run) orchestrate.Outcome {
 
 // Retry carries on a failed run from its failed steps.
 func (d *Driver) Retry(ctx context.Context, id, user string) error {
+	out, err := d.ask(ctx, request{Retry: &retry{id, user}})
+	if out.Conflict != "" {
+		return out.Conflict
+	}
+	return err
+}
+
+func (d *Driver) retry(ctx context.Context, r *retry) error {
+	id, user := r.Run, r.User
 	d.trimming.RLock()
 	defer d.trimming.RUnlock()
 	run, err := d.history.Lookup(ctx, id)
@@ -80,8 +95,8 @@ func (d *Driver) Retry(ctx context.Context, id, user string) error {
 		}
 		in.Event = event.Value()
 	}
-	records, err := d.loop.ask(ctx, in)
-	if err == nil && len(records) == 0 {
+	out, err := d.ask(ctx, request{Partition: d.Layout().OfRun(run.Opened), Retried: &in})
+	if err == nil && !out.Acted {
 		return Conflict("run " + id + " is being retried already")
 	}
 	return err
@@ -121,8 +136,8 @@ func (d *Driver) remainder(ctx context.Context, id string, out *core.Compiled) (
 
 // Decide answers a step that waits for approval.
 func (d *Driver) Decide(ctx context.Context, id string, step int, decision orchestrate.Decision) error {
-	records, err := d.loop.ask(ctx, core.Decided{Run: id, Step: step, Decision: decision})
-	if err == nil && len(records) == 0 {
+	out, err := d.askAbout(ctx, id, request{Decided: &core.Decided{Run: id, Step: step, Decision: decision}})
+	if err == nil && !out.Acted {
 		return Conflict("run " + id + " no longer waits for that approval")
 	}
 	return err

@@ -30,13 +30,21 @@ type space struct {
 }
 
 // Accepting returns nil while new events are taken, and otherwise why they are
-// not. The error wraps [journal.ErrFull].
-func (d *Driver) Accepting() error { return d.space.check() }
+// not. The error wraps [journal.ErrFull] or [store.ErrNoQuorum].
+func (d *Driver) Accepting() error {
+	if member := d.config.Member; member != nil {
+		if err := member.Trouble(); err != nil {
+			return err
+		}
+	}
+	return d.space.check()
+}
 
 // Ready is [Driver.Accepting], and also fails while the last write to the log has.
 // It then tries another, as a master that is sent no events would never learn better.
+// In a cluster the renewal of the leases is that other write.
 func (d *Driver) Ready(ctx context.Context) error {
-	if err := d.Accepting(); err != nil || d.log.Failure() == nil {
+	if err := d.Accepting(); err != nil || d.log.Failure() == nil || d.config.Member != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTime)

@@ -18,15 +18,21 @@ const rendersPerFile = 32
 // workers carries out effects, and hands the loop their results.
 type workers struct {
 	driver  *Driver
+	lease   lease
 	results chan<- core.Input
 	ctx     context.Context
 	wg      sync.WaitGroup
 
-	mu      sync.Mutex
-	lanes   map[string]*lane
-	aborter map[core.Abort]context.CancelFunc
-	looks   []core.LookBack
-	lookers int
+	mu         sync.Mutex
+	lanes      map[string]*lane
+	performing map[core.Abort]performance
+	looks      []core.LookBack
+	lookers    int
+}
+
+type performance struct {
+	began  time.Time
+	cancel context.CancelFunc
 }
 
 // lane is the renders of one file.
@@ -35,8 +41,8 @@ type lane struct {
 	queue   []func() core.Input
 }
 
-func newWorkers(d *Driver, results chan<- core.Input) *workers {
-	return &workers{driver: d, results: results, lanes: map[string]*lane{}, aborter: map[core.Abort]context.CancelFunc{}}
+func newWorkers(d *Driver, lease lease, results chan<- core.Input) *workers {
+	return &workers{driver: d, lease: lease, results: results, lanes: map[string]*lane{}, performing: map[core.Abort]performance{}}
 }
 
 // start returns a function that cancels all work and waits a while for it. The
@@ -56,8 +62,11 @@ func (w *workers) start(ctx context.Context) (stop func()) {
 	})
 }
 
+// allowed waits until the lease is good, and reports whether an effect may go ahead.
+func (w *workers) allowed() bool { return w.lease.Await(w.ctx) == nil && w.ctx.Err() == nil }
+
 func (w *workers) do(effect core.Effect) {
-	if w.ctx.Err() != nil {
+	if !w.allowed() {
 		return
 	}
 	switch e := effect.(type) {
@@ -97,9 +106,12 @@ func (w *workers) perform(e core.Perform) {
 		e.Task = amend(e.Task)
 	}
 	w.mu.Lock()
-	w.aborter[step] = cancel
+	w.performing[step] = performance{time.Now(), cancel}
 	w.mu.Unlock()
 	w.wg.Go(func() {
+		if !w.allowed() {
+			return
+		}
 		var sent stage.Outbox
 		result := w.driver.config.Host.Perform(ctx, e.Task, sent.Emit)
 		w.release(step)
@@ -122,10 +134,20 @@ func (w *workers) dispatch(e core.Dispatch) {
 func (w *workers) release(step core.Abort) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if cancel := w.aborter[step]; cancel != nil {
-		cancel()
-		delete(w.aborter, step)
+	if p, ok := w.performing[step]; ok {
+		p.cancel()
+		delete(w.performing, step)
 	}
+}
+
+// longest returns how long the oldest step has been under way.
+func (w *workers) longest() (longest time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, p := range w.performing {
+		longest = max(longest, time.Since(p.began))
+	}
+	return longest
 }
 
 func (w *workers) inLane(name string, job func() core.Input) {
@@ -143,7 +165,9 @@ func (w *workers) inLane(name string, job func() core.Input) {
 	l.running++
 	w.wg.Go(func() {
 		for ; job != nil; job = w.nextIn(name) {
-			w.report(job())
+			if w.allowed() {
+				w.report(job())
+			}
 		}
 	})
 }

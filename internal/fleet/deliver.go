@@ -75,7 +75,9 @@ func (f *Fleet) roomFor(in core.Delivered) error {
 		return nil
 	}
 	f.mu.Lock()
-	owes := len(f.minion(in.Minion).jobs) > 0
+	// Of the jobs that other masters have sent, this one knows only from the minion.
+	m, clustered := f.minion(in.Minion), f.Cluster != Cluster(alone{})
+	owes := len(m.jobs) > 0 || clustered && m.working
 	f.mu.Unlock()
 	if owes && in.Spool != "" {
 		return nil

@@ -41,8 +41,9 @@ type Config struct {
 	Keys        *keys.Store
 	Roster      *roster.Roster
 	Engine      Engine
-	// Sites may be nil.
-	Sites *sites.Sites
+	// Cluster and Sites may be nil.
+	Cluster Cluster
+	Sites   *sites.Sites
 	// Grace is how long a minion may be silent.
 	Grace  time.Duration
 	Logger *slog.Logger
@@ -74,6 +75,7 @@ type minion struct {
 
 	boot     string // of the daemon that has greeted this master
 	heard    time.Time
+	working  bool   // its last heartbeat listed a job
 	silence  *watch // set while it counts as present
 	jobs     map[string]*assignment
 	recalled map[string]time.Time
@@ -83,7 +85,11 @@ type minion struct {
 func New(config Config) *Fleet {
 	f := &Fleet{Config: config, minions: map[string]*minion{}, rollCalls: map[string]*rollCall{}, awake: time.Now(), listening: time.Now()}
 	f.life, f.end = context.WithCancel(context.Background())
+	if f.Cluster == nil {
+		f.Cluster = alone{}
+	}
 	s := config.Server
+	s.Keeps, s.Overheard = f.Cluster.Keeps, f.overhear
 	s.Accepted, s.Acknowledged = config.Keys.IsAccepted, f.acknowledged
 	if config.Sites != nil {
 		s.SiteOf = config.Sites.Of

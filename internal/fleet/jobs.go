@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -31,19 +32,23 @@ type assignment struct {
 
 // parcel is what a job's assignments share.
 type parcel struct {
-	job     wire.Job
-	order   []byte
-	since   time.Time
-	timeout time.Duration
-	resumed bool          // an earlier master sent it, so it may have been taken
-	restart time.Duration // how long a minion that has taken the job may be away, if longer than the grace
+	job       wire.Job
+	order     []byte
+	partition int
+	since     time.Time
+	timeout   time.Duration
+	resumed   bool          // an earlier master sent it, so it may have been taken
+	restart   time.Duration // how long a minion that has taken the job may be away, if longer than the grace
+}
+
+// JobOf returns a job as its minions get it.
+func JobOf(jid string, job *orchestrate.Job, user string) wire.Job {
+	return wire.Job{JID: jid, Fun: job.Fun, Args: job.Args, Kwargs: job.Kwargs, Target: job.Target, TargetType: job.TargetType, User: user}
 }
 
 // Dispatch sends a job, and sees it through.
 func (f *Fleet) Dispatch(d core.Dispatch) {
-	p := &parcel{since: time.Now(), timeout: d.Job.Timeout, restart: d.Job.Restart, resumed: d.Again, job: wire.Job{
-		JID: d.JID, Fun: d.Job.Fun, Args: d.Job.Args, Kwargs: d.Job.Kwargs, Target: d.Job.Target, TargetType: d.Job.TargetType, User: d.User,
-	}}
+	p := &parcel{since: time.Now(), timeout: d.Job.Timeout, restart: d.Job.Restart, resumed: d.Again, job: JobOf(d.JID, d.Job, d.User), partition: d.Partition}
 	p.order = f.Server.Encode(wire.Order{Job: &p.job})
 	if d.Again {
 		p.timeout = max(p.timeout, f.Grace, findTime)
@@ -66,7 +71,7 @@ func (f *Fleet) Dispatch(d core.Dispatch) {
 
 func (f *Fleet) send(m *minion, a *assignment) {
 	// An order that cannot be sent now is sent again at the next heartbeat.
-	if f.Server.Send(m.id, a.job.JID, a.order) == nil {
+	if f.Cluster.Leased(a.partition) && f.Server.Send(m.id, a.job.JID, a.order) == nil {
 		a.inDoubt++
 	}
 }
@@ -196,23 +201,16 @@ func (f *Fleet) kill(m *minion, jid string) {
 	_ = f.Server.Send(m.id, "kill", f.Server.Encode(wire.Order{Kill: jid})) // sent again while the minion lists the job
 }
 
-func (f *Fleet) fetch(_ context.Context, id string, asked wire.JobID) (wire.Job, error) {
+func (f *Fleet) fetch(ctx context.Context, id string, asked wire.JobID) (wire.Job, error) {
 	f.mu.Lock()
-	defer f.mu.Unlock()
-	if a := f.minion(id).jobs[asked.JID]; a != nil {
+	a := f.minion(id).jobs[asked.JID]
+	f.mu.Unlock()
+	if a != nil {
 		return a.job, nil
 	}
-	return wire.Job{}, fmt.Errorf("the master does not await job %s from %s: %w", asked.JID, id, fs.ErrNotExist)
-}
-
-// ActiveJobs lists the jobs that some minion has not answered, the oldest first.
-func (f *Fleet) ActiveJobs() []string {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var jids []string
-	for _, m := range f.minions {
-		jids = slices.AppendSeq(jids, maps.Keys(m.jobs))
+	job, err := f.Cluster.Job(ctx, asked.JID, id)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("the master does not await job %s from %s: %w", asked.JID, id, err)
 	}
-	slices.Sort(jids)
-	return slices.Compact(jids)
+	return job, err
 }

@@ -1,8 +1,6 @@
 package fleet
 
 import (
-	"maps"
-	"slices"
 	"time"
 )
 
@@ -11,8 +9,6 @@ type Standing struct {
 	Up bool
 	// Heard is zero if the minion has been silent since the master started.
 	Heard time.Time
-	// Jobs are those that it has not answered, the oldest first.
-	Jobs []string
 }
 
 // Standing returns how a minion stands.
@@ -23,11 +19,17 @@ func (f *Fleet) Standing(id string) Standing {
 	if m == nil {
 		return Standing{}
 	}
-	s := Standing{Up: m.silence != nil, Heard: m.heard}
-	if len(m.jobs) > 0 {
-		s.Jobs = slices.Sorted(maps.Keys(m.jobs))
+	return Standing{Up: m.silence != nil, Heard: m.heard}
+}
+
+// Kept counts the minions that are up, and whose calls this master answers.
+func (f *Fleet) Kept() (n int) {
+	for _, id := range f.Keys.Accepted() {
+		if f.Standing(id).Up && f.Cluster.Keeps(id) {
+			n++
+		}
 	}
-	return s
+	return n
 }
 
 // Headcount counts the accepted minions that are up and down, and the keys that wait.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/natron/natron/internal/atomicfile"
 	"github.com/natron/natron/internal/core"
@@ -14,35 +14,80 @@ import (
 
 const cursorSuffix = ".json"
 
-// place is the last event that needs no more delivery, or until there is one,
+// Place is the last event that needs no more delivery, or until there is one,
 // the commit at which the destination was added.
-type place struct {
-	Event string `json:"event,omitempty"`
-	Start uint64 `json:"start,omitempty"`
+type Place struct {
+	Event string `json:"event,omitempty" pack:"event"`
+	Start uint64 `json:"start,omitempty" pack:"start"`
 }
 
-type cursor struct {
-	place
-	path   string
-	stored place
+// Places keeps the place of each destination. Its methods return once the change is on disk.
+type Places interface {
+	Load(ctx context.Context, take func(name string, p Place)) error
+	Put(ctx context.Context, name string, p Place) error
+	Delete(ctx context.Context, name string) error
 }
 
-func (c *cursor) open(ctx context.Context, log Log) error {
-	end, err := log.After(ctx, "")
-	if err != nil {
+// Dir keeps [Places] as files in a directory.
+type Dir string
+
+// Load implements [Places]. A damaged place is the start of the log.
+func (d Dir) Load(_ context.Context, take func(string, Place)) error {
+	entries, _ := os.ReadDir(string(d)) // there is none until a destination needs it
+	for _, entry := range entries {
+		path := filepath.Join(string(d), entry.Name())
+		name, ok := strings.CutSuffix(entry.Name(), cursorSuffix)
+		if !ok {
+			_ = os.Remove(path) // what a crash has left of a write
+			continue
+		}
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		var p Place
+		if json.Unmarshal(data, &p) != nil {
+			p = Place{}
+		}
+		take(name, p)
+	}
+	return nil
+}
+
+// Put implements [Places].
+func (d Dir) Put(_ context.Context, name string, p Place) error {
+	data, err := json.Marshal(p)
+	if err = errors.Join(err, os.MkdirAll(string(d), 0o700)); err != nil {
 		return err
 	}
-	data, err := os.ReadFile(c.path)
-	if errors.Is(err, fs.ErrNotExist) {
+	return atomicfile.Write(d.path(name), data, 0o600)
+}
+
+// Delete implements [Places].
+func (d Dir) Delete(_ context.Context, name string) error { return os.Remove(d.path(name)) }
+
+func (d Dir) path(name string) string { return filepath.Join(string(d), name+cursorSuffix) }
+
+type cursor struct {
+	Place
+	places Places
+	name   string
+	stored Place
+}
+
+// open starts from a place that was stored, or for nil from the log's end.
+func (c *cursor) open(ctx context.Context, log Log, stored *Place) error {
+	end, err := log.After(ctx, "")
+	switch {
+	case err != nil:
+		return err
+	case stored == nil:
 		c.Start = end.Seq
-		return errors.Join(os.MkdirAll(filepath.Dir(c.path), 0o700), c.store())
+		return c.store(ctx)
+	case stored.Start <= end.Seq: // from one that a restore has left beyond the log, all is sent again
+		c.Place, c.stored = *stored, *stored
 	}
-	// With a damaged cursor, or one that a restore has left beyond the log, all is sent again.
-	if json.Unmarshal(data, &c.place) != nil || c.Start > end.Seq {
-		c.place = place{}
-	}
-	c.stored = c.place
-	return err
+	return nil
 }
 
 // position gives the start of the log together with an error.
@@ -57,16 +102,13 @@ func (c *cursor) position(ctx context.Context, log Log) (core.Position, error) {
 	return at, nil
 }
 
-func (c *cursor) store() error {
-	if c.place == c.stored {
+func (c *cursor) store(ctx context.Context) error {
+	if c.Place == c.stored {
 		return nil
 	}
-	data, err := json.Marshal(c.place)
+	err := c.places.Put(ctx, c.name, c.Place)
 	if err == nil {
-		err = atomicfile.Write(c.path, data, 0o600)
-	}
-	if err == nil {
-		c.stored = c.place
+		c.stored = c.Place
 	}
 	return err
 }

@@ -31,7 +31,7 @@ func (f *feed) run(ctx context.Context) {
 	defer f.sink.close()
 	for {
 		err := f.follow(ctx)
-		f.store()
+		f.store(ctx)
 		if ctx.Err() != nil {
 			return
 		}
@@ -61,7 +61,7 @@ func (f *feed) follow(ctx context.Context) error {
 		select {
 		case <-due:
 			due = nil
-			f.store()
+			f.store(ctx)
 		case first, ok := <-events:
 			if !ok {
 				return err
@@ -81,7 +81,7 @@ func (f *feed) forward(ctx context.Context, event *reactor.Event, waiting <-chan
 		batch = append(batch, f.messages(event)...)
 	}
 	if f.deliver(ctx, batch) {
-		f.cursor.place = place{Event: event.ID}
+		f.cursor.Place = Place{Event: event.ID}
 	}
 }
 
@@ -101,7 +101,7 @@ func (f *feed) deliver(ctx context.Context, batch []message) bool {
 			batch[0].body, batch[0].short = batch[0].short(), nil
 		case ctx.Err() == nil:
 			f.logger.Warn("cannot forward; trying again", "in", pause, "error", err)
-			f.store()
+			f.store(ctx)
 			sleep(ctx, pause)
 			pause = min(2*pause, maxPause)
 		}
@@ -109,8 +109,8 @@ func (f *feed) deliver(ctx context.Context, batch []message) bool {
 	return false
 }
 
-func (f *feed) store() {
-	if err := f.cursor.store(); err != nil {
+func (f *feed) store(ctx context.Context) {
+	if err := f.cursor.store(ctx); err != nil {
 		f.logger.Warn("cannot store how far forwarding has come; a restart will repeat some", "error", err)
 	}
 }

@@ -8,12 +8,10 @@ package forward
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -32,11 +30,18 @@ type Log interface {
 // Forwarder serves all the destinations of a master.
 type Forwarder struct{ feeds []*feed }
 
-// Open reads the cursors in dir. A new destination starts at the end of the log,
+// Open reads the cursors. A new destination starts at the end of the log,
 // and one that is no longer in the settings is forgotten.
-func Open(ctx context.Context, settings *config.Forwarding, dir string, log Log, logger *slog.Logger) (*Forwarder, error) {
-	if err := forget(settings, dir); err != nil {
-		return nil, err
+func Open(ctx context.Context, settings *config.Forwarding, places Places, log Log, logger *slog.Logger) (*Forwarder, error) {
+	stored := map[string]*Place{}
+	err := places.Load(ctx, func(name string, p Place) { stored[name] = &p })
+	for name := range stored {
+		if _, ok := settings.Destinations[name]; !ok {
+			err = errors.Join(err, places.Delete(ctx, name))
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("returners: %w", err)
 	}
 	var f Forwarder
 	for name, destination := range settings.Destinations {
@@ -46,27 +51,15 @@ func Open(ctx context.Context, settings *config.Forwarding, dir string, log Log,
 		}
 		one := &feed{
 			log: log, sink: to, logger: logger.With("returner", name), firstPause: 250 * time.Millisecond,
-			cursor:    cursor{path: filepath.Join(dir, name+cursorSuffix)},
+			cursor:    cursor{places: places, name: name},
 			selection: newSelection(name, slices.Contains(settings.EventReturn, name), settings),
 		}
-		if err := one.cursor.open(ctx, log); err != nil {
+		if err := one.cursor.open(ctx, log, stored[name]); err != nil {
 			return nil, fmt.Errorf("returners: %s: %w", name, err)
 		}
 		f.feeds = append(f.feeds, one)
 	}
 	return &f, nil
-}
-
-func forget(settings *config.Forwarding, dir string) error {
-	entries, _ := os.ReadDir(dir) // there is none until a destination needs it
-	for _, entry := range entries {
-		if _, ok := settings.Destinations[strings.TrimSuffix(entry.Name(), cursorSuffix)]; !ok {
-			if err := os.Remove(filepath.Join(dir, entry.Name())); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 // Run forwards until ctx ends.

@@ -98,7 +98,7 @@ func (s *site) load(settings string) (*config.Master, error) {
 func (s *site) start(settings string) (stop func()) {
 	loaded, err := s.load(settings)
 	require.NoError(s.t, err)
-	f, err := Open(s.t.Context(), &loaded.Forwarding, filepath.Join(s.dir, "cursors"), s, slog.New(slog.DiscardHandler))
+	f, err := Open(s.t.Context(), &loaded.Forwarding, Dir(filepath.Join(s.dir, "cursors")), s, slog.New(slog.DiscardHandler))
 	require.NoError(s.t, err)
 	for _, one := range f.feeds {
 		one.firstPause = time.Millisecond

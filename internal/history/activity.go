@@ -87,7 +87,7 @@ func (h *History) minute(t time.Time) *Minute {
 
 // Activity returns the n minutes up to and including that of now, the oldest first.
 func (h *History) Activity(ctx context.Context, now time.Time, n int) ([]Minute, error) {
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	minutes := make([]Minute, n)
@@ -108,7 +108,7 @@ func (h *History) Activity(ctx context.Context, now time.Time, n int) ([]Minute,
 // Changed returns the number of the last commit once that is not the given one. With
 // the id of a run, only the commits that concern it count.
 func (h *History) Changed(ctx context.Context, run string, seen uint64) (last uint64, err error) {
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return seen, err
 	}
 	err = h.await(ctx, run, func() (bool, error) {

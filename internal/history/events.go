@@ -21,6 +21,8 @@ type Event struct {
 	// Decided is false until every rule has had its say.
 	Decided   bool
 	Reactions []Reaction
+
+	origins []origin // of the Reactions, by number
 }
 
 // Reaction is what one rule, or one of its files, made of an event.
@@ -33,9 +35,12 @@ type Reaction struct {
 	Runs    []string
 }
 
+// origin is a reaction's number among the matches, and the partition that has it.
+type origin struct{ number, partition int }
+
 // Event returns an event as it stands.
 func (h *History) Event(ctx context.Context, id string) (*Event, error) {
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	cursor := h.snapshot().Cursor
@@ -56,36 +61,56 @@ func (h *History) Event(ctx context.Context, id string) (*Event, error) {
 			return nil, err
 		}
 		for _, record := range commit.Records {
-			event.apply(record)
+			event.apply(record, commit.Partition)
 		}
 	}
 	return event, nil
 }
 
-func (e *Event) apply(r core.Record) {
+func (e *Event) apply(r core.Record, partition int) {
 	switch {
 	case r.Matched != nil && r.Matched.ID == e.ID:
-		for _, m := range r.Matched.Matches {
+		for number, m := range r.Matched.Own {
 			reaction := Reaction{Rule: m.Rule, File: strings.Join(m.Files, ", "), Key: m.Key, Detail: m.Detail}
 			if m.Outcome != reactor.Ran {
 				reaction.Outcome = m.Outcome
 			}
-			e.Reactions = append(e.Reactions, reaction)
+			at, _ := e.find(number + 1)
+			e.Reactions, e.origins = slices.Insert(e.Reactions, at, reaction), slices.Insert(e.origins, at, origin{number, partition})
 		}
 	case r.Opened != nil && r.Opened.Cause.Event == e.ID && r.Opened.Parent == nil && r.Opened.Request.Retry == "":
-		reaction := &e.Reactions[r.Opened.Match]
+		reaction := e.reaction(r.Opened.Match, partition)
 		reaction.Runs = append(reaction.Runs, r.Opened.Run)
 	case r.Reacted != nil && r.Reacted.Reaction.Event == e.ID:
-		reaction := &e.Reactions[r.Reacted.Reaction.Match]
+		reaction := e.reaction(r.Reacted.Reaction.Match, partition)
 		reaction.Outcome, reaction.Detail = r.Reacted.Outcome, r.Reacted.Detail
 	case r.Collected != nil && r.Collected.Reaction.Event == e.ID:
-		e.Reactions[r.Collected.Reaction.Match].Detail = "debouncing until " + r.Collected.Until.Format(time.RFC3339)
+		e.reaction(r.Collected.Reaction.Match, partition).Detail = "debouncing until " + r.Collected.Until.Format(time.RFC3339)
 	}
+}
+
+func (e *Event) find(number int) (first int, found bool) {
+	return slices.BinarySearchFunc(e.origins, number, func(o origin, number int) int { return o.number - number })
+}
+
+// reaction finds a match by its number. Masters whose rules differ may each have given that to
+// another, and a split may have moved the match to another partition.
+func (e *Event) reaction(number, partition int) *Reaction {
+	first, found := e.find(number)
+	if !found {
+		return &Reaction{} // retention has removed it
+	}
+	for i := first; i < len(e.origins) && e.origins[i].number == number; i++ {
+		if e.origins[i].partition == partition {
+			return &e.Reactions[i]
+		}
+	}
+	return &e.Reactions[first]
 }
 
 // Decided returns an event once every rule has had its say, and the runs have been opened.
 func (h *History) Decided(ctx context.Context, id string) (*Event, error) {
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	entry, err := h.events.get(h, id)
@@ -167,9 +192,10 @@ func (h *History) readEvents(ctx context.Context, places []core.Position) (event
 // this id, or the end of the log if the id is empty.
 func (h *History) After(ctx context.Context, id string) (core.Position, error) {
 	if id == "" {
-		return core.Position{Seq: h.log.Head() + 1, Index: -1}, nil
+		err := h.log.Sync(ctx)
+		return core.Position{Seq: h.log.Head() + 1, Index: -1}, err
 	}
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return core.Position{}, err
 	}
 	entry, err := h.events.get(h, id)
@@ -204,7 +230,7 @@ func (h *History) FollowMatches(ctx context.Context, after core.Position, tag, r
 	return h.log.Follow(ctx, from, func(commit journal.Commit) error {
 		var places []core.Position
 		for _, r := range commit.Records {
-			if m := r.Matched; m != nil && after.Before(m.At) && slices.ContainsFunc(m.Matches, func(m reactor.Match) bool { return m.Rule == rule }) {
+			if m := r.Matched; m != nil && after.Before(m.At) && leads(m, rule) {
 				places = append(places, m.At)
 			}
 		}
@@ -216,4 +242,10 @@ func (h *History) FollowMatches(ctx context.Context, after core.Position, tag, r
 		}
 		return err
 	})
+}
+
+// leads reports whether a partition has a rule's first match of an event. Others may have further ones.
+func leads(m *core.Matched, rule string) bool {
+	first := slices.IndexFunc(m.Matches, func(m reactor.Match) bool { return m.Rule == rule })
+	return first >= 0 && m.Matches[first].Outcome != ""
 }

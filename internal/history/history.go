@@ -25,7 +25,7 @@ import (
 
 const (
 	// Changing the layout of the index only costs a rebuild.
-	layout = "3"
+	layout = "4"
 	// Entries are written in batches, and read from memory until then.
 	flushAfter   = time.Second
 	flushEntries = 10_000
@@ -54,7 +54,7 @@ type History struct {
 	events  table[eventEntry]
 	jobs    table[jobEntry]
 	rules   table[RuleTally]
-	bases   table[core.Position]
+	bases   table[baseEntry]
 	minutes table[Minute]
 	horizon time.Time  // what ended before this has been dropped
 	base    placedBase // the last one read
@@ -62,10 +62,18 @@ type History struct {
 
 // state is how far the index has come.
 type state struct {
-	Identity string        `pack:"identity"`
-	Seq      uint64        `pack:"seq"`
-	Cursor   core.Position `pack:"cursor"`
-	Base     core.Position `pack:"base"`
+	Identity string `pack:"identity"`
+	Seq      uint64 `pack:"seq"`
+	// Cursor is the least of the Cursors, which like the Bases are by partition.
+	Cursor  core.Position   `pack:"cursor"`
+	Cursors []core.Position `pack:"cursors"`
+	Bases   []core.Position `pack:"bases"`
+}
+
+// baseEntry is where a partition recorded a base.
+type baseEntry struct {
+	At        core.Position `pack:"a"`
+	Partition int           `pack:"p"`
 }
 
 // Open opens the index at path, and starts it afresh if it is damaged or belongs
@@ -75,7 +83,7 @@ func Open(log *journal.Log, path string, logger *slog.Logger) (*History, error) 
 		log: log, path: path, codec: &pack.Codec{}, horizon: log.Horizon(),
 		runs: newTable("runs", (*Summary).stamp), events: newTable("events", (*eventEntry).stamp),
 		jobs:    newTable("jobs", func(j *jobEntry) stamp { return stamp{seq: j.Seq} }),
-		bases:   newTable("bases", func(at *core.Position) stamp { return stamp{seq: at.Seq} }),
+		bases:   newTable("bases", func(b *baseEntry) stamp { return stamp{seq: b.At.Seq} }),
 		rules:   newTable("rules", func(*RuleTally) stamp { return stamp{} }),
 		minutes: newTable("minutes", func(*Minute) stamp { return stamp{} }),
 	}
@@ -101,7 +109,8 @@ func (h *History) open() error {
 		return err
 	}
 	identity := layout + " " + h.log.Identity()
-	h.state = state{Identity: identity}
+	partitions := h.log.Layout().Count()
+	h.state = state{Identity: identity, Cursors: make([]core.Position, partitions), Bases: make([]core.Position, partitions)}
 	switch err = h.view(h.readState); {
 	case err != nil:
 	case h.state.Identity != identity:
@@ -131,11 +140,17 @@ func (h *History) readState(tx *bbolt.Tx) error {
 // Run indexes the log until ctx ends.
 func (h *History) Run(ctx context.Context) error {
 	var err error
+	next := h.state.Seq + 1
 	if h.state.Seq == 0 {
-		err = h.log.Replay(h.index)
+		next, err = h.log.Floor(), h.log.Replay(h.index)
 	}
 	if err == nil {
-		err = h.log.Follow(ctx, h.state.Seq+1, h.index)
+		err = h.log.Follow(ctx, next, func(commit journal.Commit) error {
+			if next++; commit.Seq >= next {
+				return ErrOvertaken
+			}
+			return h.index(commit)
+		})
 	}
 	if ctx.Err() != nil {
 		return nil
@@ -172,7 +187,7 @@ func (h *History) flush() error {
 	if h.broken == nil {
 		h.mu.Lock()
 		h.runs.changed, h.events.changed, h.jobs.changed = map[string]*Summary{}, map[string]*eventEntry{}, map[string]*jobEntry{}
-		h.rules.changed, h.bases.changed, h.minutes.changed = map[string]*RuleTally{}, map[string]*core.Position{}, map[string]*Minute{}
+		h.rules.changed, h.bases.changed, h.minutes.changed = map[string]*RuleTally{}, map[string]*baseEntry{}, map[string]*Minute{}
 		h.mu.Unlock()
 	}
 	return h.broken
@@ -184,8 +199,11 @@ func (h *History) flushNow() error {
 	return h.flush()
 }
 
-// catchUp returns once the index has everything that the log has now.
-func (h *History) catchUp(ctx context.Context) error {
+// CatchUp returns once the index has everything that the log has now.
+func (h *History) CatchUp(ctx context.Context) error {
+	if err := h.log.Sync(ctx); err != nil {
+		return err
+	}
 	head := h.log.Head()
 	return h.await(ctx, anyCommit, func() (bool, error) { return h.snapshot().Seq >= head, nil })
 }

@@ -95,7 +95,7 @@ func (h *History) add(commit journal.Commit) error {
 	defer h.mu.Unlock()
 	for i, record := range commit.Records {
 		h.noteActivity(record)
-		if err := h.note(record, core.Position{Seq: commit.Seq, Index: i}); err != nil {
+		if err := h.note(record, commit.Partition, core.Position{Seq: commit.Seq, Index: i}); err != nil {
 			return fmt.Errorf("commit %d: %w", commit.Seq, err)
 		}
 	}
@@ -103,7 +103,7 @@ func (h *History) add(commit journal.Commit) error {
 	return nil
 }
 
-func (h *History) note(r core.Record, at core.Position) error {
+func (h *History) note(r core.Record, partition int, at core.Position) error {
 	switch {
 	case r.Event != nil:
 		if run := r.Event.Cause.Run; run != "" && r.Event.Source != "master" {
@@ -114,14 +114,14 @@ func (h *History) note(r core.Record, at core.Position) error {
 	case r.Collected != nil:
 		return h.events.edit(h, r.Collected.Reaction.Event, func(e *eventEntry) { e.Commits.add(at.Seq) })
 	case r.Matched != nil:
-		for _, m := range r.Matched.Matches {
+		for _, m := range r.Matched.Own {
 			if m.Outcome != reactor.Ran {
 				h.count(m.Rule, r.Matched.ID, m.Outcome, m.Detail)
 			}
 		}
 		return h.events.edit(h, r.Matched.ID, func(e *eventEntry) {
 			e.Commits.add(at.Seq)
-			for _, m := range r.Matched.Matches {
+			for _, m := range r.Matched.Own {
 				if !slices.Contains(e.Rules, m.Rule) {
 					e.Rules = append(e.Rules, m.Rule)
 				}
@@ -137,10 +137,11 @@ func (h *History) note(r core.Record, at core.Position) error {
 			e.Open--
 		})
 	case r.Base != nil:
-		h.state.Base, h.base = at, placedBase{at, r.Base}
-		h.bases.changed[baseID(at)] = new(at)
+		h.state.Bases[partition], h.base = at, placedBase{at, r.Base}
+		h.bases.changed[baseID(at)] = &baseEntry{at, partition}
 	case r.Progress != nil:
-		h.state.Cursor = r.Progress.Cursor
+		h.state.Cursors[partition] = r.Progress.Cursor
+		h.state.Cursor = slices.MinFunc(h.state.Cursors, core.Position.Compare)
 	case r.Opened != nil && r.Opened.Request.Retry != "":
 		return h.runs.edit(h, r.Opened.Run, func(s *Summary) {
 			s.Commits.add(at.Seq)
@@ -156,7 +157,7 @@ func (h *History) note(r core.Record, at core.Position) error {
 		h.jobs.changed[r.Sent.JID] = &jobEntry{at.Seq, r.Sent.Run}
 		fallthrough
 	case r.Run() != "":
-		return h.runs.edit(h, r.Run(), func(s *Summary) { s.note(r, at.Seq, h.state.Base) })
+		return h.runs.edit(h, r.Run(), func(s *Summary) { s.note(r, at.Seq, h.state.Bases[partition]) })
 	}
 	return nil
 }

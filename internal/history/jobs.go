@@ -31,7 +31,7 @@ func (r *Run) Job(jid string) *Job {
 
 // Job returns a job as it stands.
 func (h *History) Job(ctx context.Context, jid string) (*Job, error) {
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	entry, err := h.jobs.get(h, jid)

@@ -19,6 +19,7 @@ import (
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/ids"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
 )
@@ -36,7 +37,7 @@ func newFiller(tb testing.TB) *filler {
 	logger := slog.New(slog.DiscardHandler)
 	server, err := bus.Start(bus.Config{Dir: tb.TempDir(), Logger: logger})
 	require.NoError(tb, err)
-	log, err := journal.Open(tb.Context(), server.Conn, nil)
+	log, err := journal.Open(tb.Context(), store.Store{Conn: server.Conn}, nil, journal.Origin{})
 	require.NoError(tb, err)
 	h, err := Open(log, filepath.Join(tb.TempDir(), "history.db"), logger)
 	require.NoError(tb, err)

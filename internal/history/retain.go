@@ -156,13 +156,13 @@ func (s *survivors) findJobs(ctx context.Context, h *History) error {
 	})
 }
 
-// findBases adds the last one below the floor, which holds for runs that are planned above it.
+// findBases adds each partition's last one below the floor, which holds for runs that are planned above it.
 func (s *survivors) findBases(ctx context.Context, h *History) error {
-	last := true
-	return h.bases.scan(ctx, h, span{}, s.floor, func(id string, at *core.Position) bool {
-		if last || s.bases[id] {
-			s.bases[id], last = true, false
-			s.add(at.Seq)
+	found := map[int]bool{}
+	return h.bases.scan(ctx, h, span{}, s.floor, func(id string, base *baseEntry) bool {
+		if !found[base.Partition] || s.bases[id] {
+			s.bases[id], found[base.Partition] = true, true
+			s.add(base.At.Seq)
 		}
 		return true
 	})

@@ -42,7 +42,7 @@ func (h *History) count(rule, event string, outcome reactor.Outcome, detail stri
 
 // Tallies returns the tally of each of the rules.
 func (h *History) Tallies(ctx context.Context, rules []string) ([]RuleTally, error) {
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	h.mu.Lock()

@@ -35,7 +35,7 @@ type placedBase struct {
 
 // Lookup returns a run as it stands.
 func (h *History) Lookup(ctx context.Context, id string) (*Run, error) {
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	run := &Run{}
@@ -45,7 +45,7 @@ func (h *History) Lookup(ctx context.Context, id string) (*Run, error) {
 // Follow returns a run once it has ended. If see is not nil, it is given each of
 // the run's records, from the first, just after the run has taken it in.
 func (h *History) Follow(ctx context.Context, id string, see func(*Run, core.Record) error) (*Run, error) {
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return nil, err
 	}
 	run := &Run{}
@@ -182,7 +182,7 @@ func (h *History) Summaries(ids []string) (runs []Summary) {
 
 // settle brings the file up to date, for a scan.
 func (h *History) settle(ctx context.Context) error {
-	if err := h.catchUp(ctx); err != nil {
+	if err := h.CatchUp(ctx); err != nil {
 		return err
 	}
 	return h.flushNow()

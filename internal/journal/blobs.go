@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -11,8 +12,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/natron/natron/internal/store"
 )
 
 // An object store is a stream with these subjects. Its own interface can remove
@@ -26,6 +31,12 @@ const (
 // A subject has one write under way at a time, so a blob belongs to the next
 // message there. Writes that timed out may land in between: up to this many.
 const lateWrites = 16
+
+// In a shared log, a blob this young may be one for which another master is about to write the commit.
+const blobGrace = 2 * time.Minute
+
+// leastBlobPace is the bytes a second that a shared store is first expected to take.
+const leastBlobPace = 8 << 20
 
 // unsent holds the names of the blobs whose commits are still to be written.
 type unsent struct {
@@ -56,11 +67,63 @@ func (l *Log) putBlob(ctx context.Context, data []byte) (name string, sent func(
 	name = fmt.Sprintf("%d-%s", l.Head(), rand.Text())
 	sent = l.unsent.add(name)
 	meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(l.maxPayload)}}
-	if _, err := l.blobs.Put(ctx, meta, bytes.NewReader(data)); err != nil {
+	if err := l.putObject(ctx, meta, data); err != nil {
 		sent()
 		return "", nil, fmt.Errorf("store %d bytes in the object store: %w", len(data), err)
 	}
 	return name, sent, nil
+}
+
+func (l *Log) putObject(ctx context.Context, meta jetstream.ObjectMeta, data []byte) error {
+	// An object takes many requests, and so longer than one try.
+	patience := store.Try + time.Duration(len(data))*time.Second/leastBlobPace
+	return store.Do(ctx, l.store, func(try context.Context) error {
+		if l.store.Shared() {
+			var cancel context.CancelFunc
+			try, cancel = context.WithTimeout(ctx, patience)
+			defer cancel()
+			patience += patience / 4
+		}
+		_, err := l.blobs.Put(try, meta, bytes.NewReader(data))
+		return err
+	})
+}
+
+// getBlob reads a shared store chunk by chunk. The client library would make a consumer, which may land on a server that has just died.
+func (l *Log) getBlob(ctx context.Context, name string) ([]byte, error) {
+	if !l.store.Shared() {
+		return l.blobs.GetBytes(ctx, name)
+	}
+	info, err := fromAnyCopy(ctx, l.store, func(ctx context.Context) (*jetstream.ObjectInfo, error) { return l.blobs.GetInfo(ctx, name) })
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, 0, info.Size)
+	for seq := uint64(0); uint64(len(data)) < info.Size; {
+		chunk, err := fromAnyCopy(ctx, l.store, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+			return l.blobStream.GetMsg(ctx, seq+1, jetstream.WithGetMsgSubject(chunkSubject+info.NUID))
+		})
+		if err != nil {
+			return nil, err
+		}
+		data, seq = append(data, chunk.Data...), chunk.Sequence
+	}
+	if sum := sha256.Sum256(data); info.Digest != "SHA-256="+base64.URLEncoding.EncodeToString(sum[:]) {
+		return nil, jetstream.ErrDigestMismatch
+	}
+	return data, nil
+}
+
+// fromAnyCopy asks again for what is not found, as the server that says so may be behind.
+func fromAnyCopy[T any](ctx context.Context, s store.Store, read func(context.Context) (T, error)) (T, error) {
+	began := time.Now()
+	return store.Ask(ctx, s, func(ctx context.Context) (T, error) {
+		found, err := read(ctx)
+		if missing := errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrMsgNotFound); missing && time.Since(began) < 2*store.Try {
+			err = nats.ErrTimeout
+		}
+		return found, err
+	})
 }
 
 // deleteBlob leaves no trace of a blob, if there is one.
@@ -100,22 +163,34 @@ func (l *Log) sweep(ctx context.Context) error {
 	for _, blob := range blobs {
 		delete(strays, chunkSubject+blob.NUID)
 		head, _, _ := strings.Cut(blob.Name, "-")
-		if seq, err := strconv.ParseUint(head, 10, 64); err == nil && seq < l.Floor() && !used[blob.Name] {
+		if seq, err := strconv.ParseUint(head, 10, 64); err == nil && seq < l.Floor() && !used[blob.Name] && l.settled(blob.ModTime) {
 			errs = append(errs, l.deleteBlob(ctx, blob.Name))
 		}
 	}
 	for subject := range strays {
+		if last, err := l.blobStream.GetLastMsgForSubject(ctx, subject); err != nil || !l.settled(last.Time) {
+			continue
+		}
 		errs = append(errs, l.blobStream.Purge(ctx, jetstream.WithPurgeSubject(subject)))
 	}
 	return errors.Join(errs...)
 }
 
+// settled reports whether no commit above the floor can name a blob that was written at a time, bar those of [Log.noteOldBlobs].
+func (l *Log) settled(written time.Time) bool {
+	return !l.store.Shared() || written.Add(blobGrace).Before(l.Horizon())
+}
+
 // noteOldBlobs adds the blobs that may have been begun below the floor for a message above it.
 func (l *Log) noteOldBlobs(ctx context.Context, used map[string]bool) error {
-	for _, subject := range []string{eventsSubject, recordsSubject, checkpointSubject, keptSubject} {
+	subjects := []string{eventsSubject, keptSubject}
+	for partition := range l.layout.Count() {
+		subjects = append(subjects, recordsSubject(partition), checkpointSubject(partition))
+	}
+	for _, subject := range subjects {
 		seq := l.Floor()
 		for range 1 + lateWrites {
-			msg, err := l.stream.GetMsg(ctx, seq, jetstream.WithGetMsgSubject(subject))
+			msg, err := l.get(ctx, seq, jetstream.WithGetMsgSubject(subject))
 			if errors.Is(err, jetstream.ErrMsgNotFound) {
 				break
 			}

@@ -16,6 +16,7 @@ import (
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -37,14 +38,14 @@ func start(t *testing.T) fixture {
 func (f fixture) open() *Log {
 	key, err := seal.Open(f.key)
 	require.NoError(f, err)
-	log, err := Open(f.Context(), f.conn, key)
+	log, err := Open(f.Context(), store.Store{Conn: f.conn}, key, Origin{})
 	require.NoError(f, err)
 	return log
 }
 
 func (f fixture) recover() (*Writer, []core.Record) {
 	var records []core.Record
-	w, err := f.open().Recover(f.Context(), slog.New(slog.DiscardHandler), func(r core.Record) { records = append(records, r) })
+	w, err := f.open().Recover(f.Context(), 0, slog.New(slog.DiscardHandler), func(r core.Record) { records = append(records, r) })
 	require.NoError(f, err)
 	return w, records
 }
@@ -130,9 +131,9 @@ func TestEventsShareCommitsAndAreFoundAgainInRecovery(t *testing.T) {
 func TestANewerFormatIsRefusedByName(t *testing.T) {
 	f := start(t)
 	log := f.open()
-	_, err := log.js.PublishMsg(t.Context(), &nats.Msg{Subject: recordsSubject, Header: nats.Header{formatHeader: {"99"}}})
+	_, err := log.js.PublishMsg(t.Context(), &nats.Msg{Subject: recordsSubject(0), Header: nats.Header{formatHeader: {"99"}}})
 	require.NoError(t, err)
-	_, err = log.Recover(t.Context(), slog.Default(), func(core.Record) {})
+	_, err = log.Recover(t.Context(), 0, slog.Default(), func(core.Record) {})
 	require.ErrorContains(t, err, `commit 1 is in format "99"`)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/store"
 )
 
 // ErrPurged is wrapped by the error for a commit that retention has removed.
@@ -21,15 +22,17 @@ var ErrPurged = errors.New("retention has removed it")
 // keptSubject holds all of it, so one write moves the floor, and the stream is
 // only ever cut at its start.
 type remnant struct {
+	seq     uint64 // of its own message
 	floor   uint64
 	horizon time.Time
-	commits map[uint64]string // each an encoded []keptRecord
+	commits map[uint64]keptCommit
 	blob    string
 }
 
 type keptCommit struct {
-	Seq     uint64 `pack:"seq"`
-	Records string `pack:"records"`
+	Seq       uint64 `pack:"seq"`
+	Partition int    `pack:"partition"`
+	Records   string `pack:"records"` // an encoded []keptRecord
 }
 
 type keptRecord struct {
@@ -43,11 +46,28 @@ func (l *Log) Floor() uint64 { return l.remnant.Load().floor }
 // Horizon returns the time up to which the log has been trimmed, or zero.
 func (l *Log) Horizon() time.Time { return l.remnant.Load().horizon }
 
+// Refresh learns of a trim that another process has made.
+func (l *Log) Refresh(ctx context.Context) error {
+	if err := l.loadRemnant(ctx); err != nil {
+		return fmt.Errorf("read what is kept of the log's start: %w", err)
+	}
+	return nil
+}
+
+// adopt takes a remnant, unless a later one is there already.
+func (l *Log) adopt(r *remnant, commits []keptCommit) {
+	r.commits = make(map[uint64]keptCommit, len(commits))
+	for _, c := range commits {
+		r.commits[c.Seq] = c
+	}
+	for old := l.remnant.Load(); old.seq < r.seq && !l.remnant.CompareAndSwap(old, r); {
+		old = l.remnant.Load()
+	}
+}
+
 func (l *Log) loadRemnant(ctx context.Context) error {
-	r := &remnant{floor: 1, commits: map[uint64]string{}}
-	l.remnant.Store(r)
-	msg, err := l.stream.GetLastMsgForSubject(ctx, keptSubject)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
+	msg, err := l.last(ctx, keptSubject)
+	if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && msg.Sequence == l.remnant.Load().seq {
 		return nil
 	}
 	if err != nil {
@@ -57,29 +77,28 @@ func (l *Log) loadRemnant(ctx context.Context) error {
 	if err := l.unwrap(ctx, msg, &commits); err != nil {
 		return err
 	}
-	for _, c := range commits {
-		r.commits[c.Seq] = c.Records
-	}
-	r.blob = msg.Header.Get(blobHeader)
+	r := &remnant{seq: msg.Sequence, blob: msg.Header.Get(blobHeader)}
 	if r.horizon, err = time.Parse(time.RFC3339Nano, msg.Header.Get(horizonHeader)); err != nil {
 		return err
 	}
-	r.floor, err = strconv.ParseUint(msg.Header.Get(floorHeader), 10, 64)
+	if r.floor, err = strconv.ParseUint(msg.Header.Get(floorHeader), 10, 64); err == nil {
+		l.adopt(r, commits)
+	}
 	return err
 }
 
 // readKept returns a commit from below the floor. The records that were removed
 // are blank, so that the others keep their positions.
 func (l *Log) readKept(seq uint64) (Commit, error) {
-	encoded, ok := l.remnant.Load().commits[seq]
+	kept, ok := l.remnant.Load().commits[seq]
 	if !ok {
 		return Commit{}, fmt.Errorf("read commit %d: %w", seq, ErrPurged)
 	}
 	var records []keptRecord
-	if err := l.codec.Unmarshal([]byte(encoded), &records); err != nil {
+	if err := l.codec.Unmarshal([]byte(kept.Records), &records); err != nil {
 		return Commit{}, fmt.Errorf("read what is kept of commit %d: %w", seq, err)
 	}
-	commit := Commit{seq, make([]core.Record, records[len(records)-1].Index+1)}
+	commit := Commit{Seq: seq, Partition: kept.Partition, Records: make([]core.Record, records[len(records)-1].Index+1)}
 	for _, r := range records {
 		commit.Records[r.Index] = r.Record
 	}
@@ -110,9 +129,10 @@ type Cut struct {
 	Keep    func(core.Record, core.Position) bool
 }
 
-// Trim removes the start of the log. The floor must not be past [Log.Needed], and
-// only one trim may run at a time. What a crash leaves undone, the next trim does.
+// Trim removes the start of the log. The floor must not be past any [Writer.Needed].
+// Of two trims at once, one fails. What a crash leaves undone, the next trim does.
 func (l *Log) Trim(ctx context.Context, cut Cut) error {
+	before := l.remnant.Load()
 	commits, err := l.sift(ctx, cut)
 	if err != nil {
 		return err
@@ -124,20 +144,17 @@ func (l *Log) Trim(ctx context.Context, cut Cut) error {
 	defer sent()
 	msg.Header.Set(floorHeader, strconv.FormatUint(cut.Floor, 10))
 	msg.Header.Set(horizonHeader, cut.Horizon.UTC().Format(time.RFC3339Nano))
-	ack, err := l.js.PublishMsg(ctx, msg)
+	ack, err := l.publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(before.seq))
 	if err != nil {
-		return fmt.Errorf("write what is kept of the log's start: %w", err)
+		// It may have landed all the same.
+		return errors.Join(fmt.Errorf("write what is kept of the log's start: %w", err), l.Refresh(ctx))
 	}
-	r := &remnant{cut.Floor, cut.Horizon, make(map[uint64]string, len(commits)), msg.Header.Get(blobHeader)}
-	for _, c := range commits {
-		r.commits[c.Seq] = c.Records
-	}
-	old := l.remnant.Swap(r)
-	l.recent.add(ack.Sequence, nil, 0)
-	if err := l.stream.Purge(ctx, jetstream.WithPurgeSequence(cut.Floor)); err != nil {
+	l.adopt(&remnant{seq: ack.Sequence, floor: cut.Floor, horizon: cut.Horizon, blob: msg.Header.Get(blobHeader)}, commits)
+	l.stored(Commit{Seq: ack.Sequence}, 0)
+	if err := store.Do(ctx, l.store, func(ctx context.Context) error { return l.stream.Purge(ctx, jetstream.WithPurgeSequence(cut.Floor)) }); err != nil {
 		return fmt.Errorf("purge the stream: %w", err)
 	}
-	return errors.Join(l.deleteBlob(ctx, old.blob), l.sweep(ctx))
+	return errors.Join(l.deleteBlob(ctx, before.blob), l.sweep(ctx))
 }
 
 func (l *Log) sift(ctx context.Context, cut Cut) (commits []keptCommit, err error) {
@@ -156,7 +173,7 @@ func (l *Log) sift(ctx context.Context, cut Cut) (commits []keptCommit, err erro
 			}
 		}
 		if len(records) > 0 {
-			commits = append(commits, keptCommit{seq, string(l.codec.Marshal(&records))})
+			commits = append(commits, keptCommit{seq, commit.Partition, string(l.codec.Marshal(&records))})
 		}
 	}
 	return commits, nil

@@ -8,15 +8,18 @@
 //
 // Retention cuts the stream at its start. The few records from there that are
 // still wanted are first copied to a subject of their own.
+//
+// Several masters may share a log. Each then hears of the others' commits from the
+// stream's leader, and reads what it has missed.
 package journal
 
 import (
+	"cmp"
 	"context"
-	"crypto/cipher"
 	"errors"
 	"fmt"
-	"net/http"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -26,18 +29,20 @@ import (
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/pack"
+	"github.com/natron/natron/internal/store"
 )
 
 // Format is the version of the stored format. Every commit carries it.
 const Format = 1
 
 const (
-	streamName        = "NATRON"
-	blobBucket        = "NATRON_BLOBS"
-	eventsSubject     = "natron.log.events"
-	recordsSubject    = "natron.log.records.0"
-	checkpointSubject = "natron.log.checkpoint.0"
-	keptSubject       = "natron.log.kept"
+	streamName       = "NATRON"
+	blobBucket       = "NATRON_BLOBS"
+	logPrefix        = "natron.log."
+	eventsSubject    = "natron.log.events"
+	recordsPrefix    = "natron.log.records."
+	checkpointPrefix = "natron.log.checkpoint."
+	keptSubject      = "natron.log.kept"
 
 	formatHeader  = "Natron-Format"
 	blobHeader    = "Natron-Blob"
@@ -47,21 +52,30 @@ const (
 	horizonHeader = "Natron-Horizon" // and when the last that was removed had been written
 
 	// A larger message of a kind that the next replaces goes to the object store,
-	// from where it can be deleted without leaving a gap in the stream.
+	// from where it can be deleted without leaving a gap in the stream. In a shared log
+	// it does not: a take-over would have to wait for that store's new leader too.
 	maxReplaceable = 4 << 10
 
-	requestTimeout = 10 * time.Second
-	maxReaders     = 4
+	maxReaders = 4
 )
 
 // Commit is one message of the log.
 type Commit struct {
 	Seq     uint64
 	Records []core.Record
+	// Partition is the one that wrote it, and 0 for incoming events.
+	Partition int
+	// Foreign is set if the log is shared, and this process did not write it.
+	Foreign bool
 }
 
 // Log is safe for concurrent use.
 type Log struct {
+	store  store.Store
+	layout core.Layout
+	// name begins the header of each commit that this process writes.
+	name       string
+	syncs      syncs
 	js         jetstream.JetStream
 	stream     jetstream.Stream
 	blobs      jetstream.ObjectStore
@@ -72,54 +86,10 @@ type Log struct {
 	recent     *recent
 	// Runs share their commits, so those who ask after them all read the same ones.
 	// They take turns, and mostly find in fetched what the one before has read.
-	readers  *semaphore.Weighted
-	fetched  *recent
-	remnant  atomic.Pointer[remnant]
-	recovery atomic.Pointer[recoveryPoint]
-	failure  atomic.Pointer[error]
-}
-
-// Open opens the log, and creates it if there is none. Secrets are sealed with seal.
-func Open(ctx context.Context, nc *nats.Conn, seal cipher.AEAD) (*Log, error) {
-	js, err := jetstream.New(nc, jetstream.WithDefaultTimeout(requestTimeout))
-	if err != nil {
-		return nil, err
-	}
-	stream, err := js.Stream(ctx, streamName)
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
-			Name: streamName, Subjects: []string{"natron.log.>"}, Storage: jetstream.FileStorage,
-			Discard: jetstream.DiscardNew, // the default would drop old events to make room
-		})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("open the JetStream stream %s: %w", streamName, err)
-	}
-	blobs, err := js.ObjectStore(ctx, blobBucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		blobs, err = js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket, Storage: jetstream.FileStorage})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("open the object store %s: %w", blobBucket, err)
-	}
-	const headerRoom = 4 << 10
-	l := &Log{
-		js: js, stream: stream, blobs: blobs, codec: &pack.Codec{Seal: seal},
-		maxPayload: int(nc.MaxPayload()) - headerRoom, unsent: unsent{names: map[string]bool{}},
-		recent: newRecent(stream.CachedInfo().State.LastSeq), readers: semaphore.NewWeighted(maxReaders), fetched: newRecent(0),
-	}
-	if l.blobStream, err = js.Stream(ctx, blobStream); err != nil {
-		return nil, fmt.Errorf("open the object store %s: %w", blobBucket, err)
-	}
-	if err := l.loadRemnant(ctx); err != nil {
-		return nil, fmt.Errorf("read what is kept of the log's start: %w", err)
-	}
-	return l, nil
-}
-
-// Identity tells this log from any other, and from an earlier one in the same place.
-func (l *Log) Identity() string {
-	return l.stream.CachedInfo().Created.UTC().Format(time.RFC3339Nano)
+	readers *semaphore.Weighted
+	fetched *recent
+	remnant atomic.Pointer[remnant]
+	failure atomic.Pointer[error]
 }
 
 // Head returns the last sequence number.
@@ -143,7 +113,11 @@ func (l *Log) Await(ctx context.Context, seq uint64) error { return l.recent.awa
 func (l *Log) Read(ctx context.Context, seq uint64) (Commit, error) {
 	if seq >= l.Floor() {
 		// A trim may overtake the read.
-		if commit, err := l.readWhole(ctx, seq); err == nil || seq >= l.Floor() {
+		commit, err := l.readWhole(ctx, seq)
+		if errors.Is(err, jetstream.ErrMsgNotFound) && l.store.Shared() {
+			err = cmp.Or(l.Refresh(ctx), err)
+		}
+		if err == nil || seq >= l.Floor() {
 			return commit, err
 		}
 	}
@@ -151,17 +125,17 @@ func (l *Log) Read(ctx context.Context, seq uint64) (Commit, error) {
 }
 
 func (l *Log) readWhole(ctx context.Context, seq uint64) (Commit, error) {
-	if records, ok := l.recent.get(seq); ok {
-		return Commit{seq, records}, nil
+	if commit, ok := l.recent.get(seq); ok {
+		return commit, nil
 	}
 	if err := l.readers.Acquire(ctx, 1); err != nil {
 		return Commit{}, err
 	}
 	defer l.readers.Release(1)
-	if records, ok := l.fetched.get(seq); ok {
-		return Commit{seq, records}, nil
+	if commit, ok := l.fetched.get(seq); ok {
+		return commit, nil
 	}
-	msg, err := l.stream.GetMsg(ctx, seq)
+	msg, err := l.get(ctx, seq)
 	if err != nil {
 		return Commit{}, fmt.Errorf("read commit %d: %w", seq, err)
 	}
@@ -170,7 +144,7 @@ func (l *Log) readWhole(ctx context.Context, seq uint64) (Commit, error) {
 	}
 	commit, err := l.decode(ctx, msg)
 	if err == nil && msg.Header.Get(blobHeader) == "" { // a blob is too large to hold on to
-		l.fetched.add(seq, commit.Records, len(msg.Data))
+		l.fetched.add(commit, len(msg.Data))
 	}
 	return commit, err
 }
@@ -184,7 +158,7 @@ func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) 
 			return err
 		}
 		commit, err := l.Read(ctx, seq)
-		for transient(err) && ctx.Err() == nil {
+		for store.Transient(err) && ctx.Err() == nil {
 			select {
 			case <-time.After(time.Second):
 			case <-ctx.Done():
@@ -202,19 +176,43 @@ func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) 
 	}
 }
 
-// transient reports whether an error is one that a NATS server gives while it is away.
-func transient(err error) bool {
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return refusal.Code == http.StatusServiceUnavailable
-	}
-	return errors.Is(err, context.DeadlineExceeded) || errors.Is(err, nats.ErrTimeout) ||
-		errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded)
+func replaceable(subject string) bool {
+	return strings.HasPrefix(subject, checkpointPrefix) || subject == keptSubject
 }
 
-func replaceable(subject string) bool { return subject == checkpointSubject || subject == keptSubject }
+func recordsSubject(partition int) string    { return recordsPrefix + strconv.Itoa(partition) }
+func checkpointSubject(partition int) string { return checkpointPrefix + strconv.Itoa(partition) }
+
+func (l *Log) get(ctx context.Context, seq uint64, options ...jetstream.GetMsgOpt) (*jetstream.RawStreamMsg, error) {
+	return store.Ask(ctx, l.store, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return l.stream.GetMsg(ctx, seq, options...)
+	})
+}
+
+func (l *Log) last(ctx context.Context, subject string) (*jetstream.RawStreamMsg, error) {
+	return store.Ask(ctx, l.store, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return l.stream.GetLastMsgForSubject(ctx, subject)
+	})
+}
+
+// publish may store a message twice in a shared log, unless it has an id or expects a sequence.
+func (l *Log) publish(ctx context.Context, msg *nats.Msg, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+	return store.Ask(ctx, l.store, func(ctx context.Context) (*jetstream.PubAck, error) { return l.js.PublishMsg(ctx, msg, options...) })
+}
+
+// stored tells readers of a commit that this process has written. In a shared log they wait for
+// the tail, which brings the commits before it too.
+func (l *Log) stored(commit Commit, size int) {
+	if l.recent.add(commit, size); !l.store.Shared() {
+		l.recent.reach(commit.Seq)
+	}
+}
 
 func (l *Log) decode(ctx context.Context, msg *jetstream.RawStreamMsg) (Commit, error) {
-	commit := Commit{Seq: msg.Sequence}
+	commit := Commit{Seq: msg.Sequence, Foreign: l.store.Shared() && !strings.HasPrefix(msg.Header.Get(writerHeader), l.name)}
+	if partition, ok := strings.CutPrefix(msg.Subject, recordsPrefix); ok {
+		commit.Partition, _ = strconv.Atoi(partition) // only a writer makes such a subject
+	}
 	err := l.unwrap(ctx, msg, &commit.Records)
 	return commit, err
 }
@@ -226,7 +224,7 @@ func (l *Log) unwrap(ctx context.Context, msg *jetstream.RawStreamMsg, into any)
 	}
 	data := msg.Data
 	if name := msg.Header.Get(blobHeader); name != "" {
-		data, err = l.blobs.GetBytes(ctx, name)
+		data, err = l.getBlob(ctx, name)
 	}
 	if err == nil {
 		err = l.codec.Unmarshal(data, into)
@@ -241,7 +239,7 @@ func (l *Log) unwrap(ctx context.Context, msg *jetstream.RawStreamMsg, into any)
 // Call sent once it has been published, or given up.
 func (l *Log) message(ctx context.Context, subject string, data []byte) (msg *nats.Msg, sent func(), err error) {
 	msg = &nats.Msg{Subject: subject, Header: nats.Header{formatHeader: {strconv.Itoa(Format)}}}
-	if len(data) <= l.maxPayload && (len(data) <= maxReplaceable || !replaceable(subject)) {
+	if len(data) <= l.maxPayload && (len(data) <= maxReplaceable || !replaceable(subject) || l.store.Shared()) {
 		msg.Data = data
 		return msg, func() {}, nil
 	}

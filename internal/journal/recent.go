@@ -3,8 +3,6 @@ package journal
 import (
 	"context"
 	"sync"
-
-	"github.com/natron/natron/internal/core"
 )
 
 // Readers that keep up never leave these bounds, and so decode nothing.
@@ -24,16 +22,16 @@ type recent struct {
 }
 
 type kept struct {
-	records []core.Record
-	size    int
+	Commit
+	size int
 }
 
 func newRecent(last uint64) *recent { return &recent{last: last, commits: map[uint64]kept{}} }
 
-func (r *recent) add(seq uint64, records []core.Record, size int) {
+func (r *recent) add(commit Commit, size int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if _, held := r.commits[seq]; held {
+	if _, held := r.commits[commit.Seq]; held {
 		return
 	}
 	// Making room first keeps even an outsize commit until the next one.
@@ -42,19 +40,27 @@ func (r *recent) add(seq uint64, records []core.Record, size int) {
 		delete(r.commits, r.order[0])
 		r.order = r.order[1:]
 	}
-	r.commits[seq], r.order, r.bytes = kept{records, size}, append(r.order, seq), r.bytes+size
-	r.last = max(r.last, seq)
-	if r.grown != nil {
+	r.commits[commit.Seq], r.order, r.bytes = kept{commit, size}, append(r.order, commit.Seq), r.bytes+size
+}
+
+// reach notes that the log has a commit, and so all those before it.
+func (r *recent) reach(seq uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if seq <= r.last {
+		return
+	}
+	if r.last = seq; r.grown != nil {
 		close(r.grown)
 		r.grown = nil
 	}
 }
 
-func (r *recent) get(seq uint64) ([]core.Record, bool) {
+func (r *recent) get(seq uint64) (Commit, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	commit, ok := r.commits[seq]
-	return commit.records, ok
+	return commit.Commit, ok
 }
 
 func (r *recent) head() uint64 {

@@ -26,7 +26,7 @@ func TestRecoveryNeedsUnmatchedEventsAndTheLastCommit(t *testing.T) {
 	events := f.commit(w, event, event)
 	last := f.commit(w, closed("a"))
 	needed := func() uint64 {
-		seq, err := w.log.Needed(t.Context())
+		seq, err := w.Needed(t.Context())
 		require.NoError(t, err)
 		return seq
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/store"
 )
 
 // A checkpoint is due after this much log, which bounds the time of a recovery.
@@ -29,24 +30,27 @@ var ErrReplaced = errors.New("another engine has taken over this log")
 // Writer commits a partition's records. Each commit names the one before it, so a
 // writer that has been replaced cannot write again.
 type Writer struct {
-	log    *Log
-	logger *slog.Logger
-	name   string
-	last   uint64
-	buffer []byte
+	log       *Log
+	partition int
+	logger    *slog.Logger
+	name      string
+	last      uint64
+	buffer    []byte
 
 	commits, bytes int // since the last checkpoint was begun
 	checkpointSize atomic.Int64
+	checkpointSeq  uint64
 	checkpointBlob string
+	recovery       atomic.Pointer[recoveryPoint]
 }
 
 // Recover gives apply the partition's last checkpoint and every record after it,
 // and returns the writer that carries on from there.
-func (l *Log) Recover(ctx context.Context, logger *slog.Logger, apply func(core.Record)) (*Writer, error) {
-	w := &Writer{log: l, logger: logger, name: rand.Text()}
-	msg, err := l.stream.GetLastMsgForSubject(ctx, checkpointSubject)
+func (l *Log) Recover(ctx context.Context, partition int, logger *slog.Logger, apply func(core.Record)) (*Writer, error) {
+	w := &Writer{log: l, partition: partition, logger: logger, name: l.name + rand.Text()[:8]}
+	msg, err := l.last(ctx, checkpointSubject(partition))
 	if err == nil {
-		w.checkpointBlob = msg.Header.Get(blobHeader)
+		w.checkpointSeq, w.checkpointBlob = msg.Sequence, msg.Header.Get(blobHeader)
 		if w.last, err = strconv.ParseUint(msg.Header.Get(coversHeader), 10, 64); err == nil {
 			err = l.replay(ctx, msg, &Commit{}, apply)
 		}
@@ -56,7 +60,7 @@ func (l *Log) Recover(ctx context.Context, logger *slog.Logger, apply func(core.
 	}
 	var events Commit
 	for {
-		msg, err := l.stream.GetMsg(ctx, w.last+1, jetstream.WithGetMsgSubject(recordsSubject))
+		msg, err := l.get(ctx, w.last+1, jetstream.WithGetMsgSubject(recordsSubject(partition)))
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return w, nil
 		}
@@ -111,14 +115,14 @@ func (w *Writer) Commit(ctx context.Context, records []core.Record) (uint64, err
 		var seq uint64
 		var err error
 		if msg == nil {
-			msg, sent, err = w.log.message(ctx, recordsSubject, data)
+			msg, sent, err = w.log.message(ctx, recordsSubject(w.partition), data)
 		}
 		if err == nil {
 			seq, err = w.publish(ctx, msg)
 		}
 		if w.log.wrote(err); err == nil {
 			w.last, w.commits, w.bytes = seq, w.commits+1, w.bytes+len(data)
-			w.log.recent.add(seq, records, len(data))
+			w.log.stored(Commit{Seq: seq, Records: records, Partition: w.partition}, len(data))
 			return seq, nil
 		}
 		if errors.Is(err, ErrReplaced) || errors.Is(err, nats.ErrConnectionClosed) || ctx.Err() != nil {
@@ -135,15 +139,15 @@ func (w *Writer) Commit(ctx context.Context, records []core.Record) (uint64, err
 func (w *Writer) publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
 	mine := w.name + "." + strconv.FormatUint(w.last, 10)
 	msg.Header.Set(writerHeader, mine)
-	ack, err := w.log.js.PublishMsg(ctx, msg, jetstream.WithExpectLastSequencePerSubject(w.last))
+	ack, err := w.log.publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(w.last))
 	if err == nil {
 		return ack.Sequence, nil
 	}
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); !ok || refusal.ErrorCode != jetstream.JSErrCodeStreamWrongLastSequence {
+	if !store.Stale(err) {
 		return 0, err
 	}
 	// An earlier try whose answer was lost is refused in just the same way.
-	last, err := w.log.stream.GetLastMsgForSubject(ctx, recordsSubject)
+	last, err := w.log.last(ctx, msg.Subject)
 	if err != nil {
 		return 0, err
 	}
@@ -168,21 +172,42 @@ func (w *Writer) CheckpointDue() bool {
 func (w *Writer) Checkpoint(ctx context.Context, covers uint64, records []core.Record) error {
 	data := w.log.codec.Marshal(&records)
 	w.checkpointSize.Store(int64(len(data)))
-	msg, sent, err := w.log.message(ctx, checkpointSubject, data)
+	msg, sent, err := w.log.message(ctx, checkpointSubject(w.partition), data)
 	if err != nil {
 		return fmt.Errorf("write a checkpoint: %w", err)
 	}
 	defer sent()
 	msg.Header.Set(coversHeader, strconv.FormatUint(covers, 10))
-	ack, err := w.log.js.PublishMsg(ctx, msg)
-	if err != nil {
+	if err := w.replaceCheckpoint(ctx, covers, msg); err != nil {
 		return fmt.Errorf("write a checkpoint: %w", err)
 	}
-	w.log.recent.add(ack.Sequence, nil, 0)
+	w.log.stored(Commit{Seq: w.checkpointSeq}, 0)
 	if n := len(records); n > 0 && records[n-1].Progress != nil {
-		w.log.recovery.Store(&recoveryPoint{covers, records[n-1].Progress.Cursor})
+		w.recovery.Store(&recoveryPoint{covers, records[n-1].Progress.Cursor})
 	}
 	old := w.checkpointBlob
 	w.checkpointBlob = msg.Header.Get(blobHeader)
 	return w.log.deleteBlob(ctx, old)
+}
+
+// replaceCheckpoint never follows a checkpoint that covers more: retention may have removed what only the older needs.
+func (w *Writer) replaceCheckpoint(ctx context.Context, covers uint64, msg *nats.Msg) error {
+	for {
+		ack, err := w.log.publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(w.checkpointSeq))
+		if err == nil {
+			w.checkpointSeq = ack.Sequence
+		}
+		if !store.Stale(err) {
+			return err
+		}
+		// It is an earlier try whose answer was lost, or the work of the writer before or after this one.
+		last, err := w.log.last(ctx, msg.Subject)
+		if err != nil {
+			return err
+		}
+		if theirs, _ := strconv.ParseUint(last.Header.Get(coversHeader), 10, 64); theirs > covers {
+			return ErrReplaced
+		}
+		w.checkpointSeq = last.Sequence
+	}
 }

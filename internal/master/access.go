@@ -13,7 +13,7 @@ import (
 
 func (m *Master) openAccess(ctx context.Context, minions access.Roster) (err error) {
 	m.senders = access.NewConnections(m.bus)
-	m.access, err = access.Open(ctx, m.bus.Conn, access.Options{
+	m.access, err = access.Open(ctx, m.store, access.Options{
 		EmitToken: m.token, Backends: m.settings.Backends, LoginLife: m.settings.TokenExpire, Roster: minions, Logger: m.logger,
 		Emit: func(ctx context.Context, tag string, data value.Map) error {
 			_, err := m.driver.Emit(ctx, reactor.Event{Tag: tag, Data: data, Source: "master"})

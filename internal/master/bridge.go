@@ -27,7 +27,7 @@ func (m *Master) openBridge(ctx context.Context, own *roster.Roster, isOwn func(
 	if err != nil {
 		return nil, nil, s.FaultAt(err, "salt_bridge")
 	}
-	store, err := bucket.Open[saltjobs.Record](ctx, m.bus.Conn, bridgeBucket, "job", nil)
+	store, err := bucket.Open[saltjobs.Record](ctx, m.store, bridgeBucket, "job", nil)
 	if err != nil {
 		return nil, nil, err
 	}

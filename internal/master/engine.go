@@ -23,6 +23,9 @@ import (
 	"github.com/natron/natron/value"
 )
 
+// secretsKeyFile is in the directory of keys, and seals the secrets in the store.
+const secretsKeyFile = "secrets.key"
+
 // openEngine assembles what runs work with, and recovers them.
 func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 	s := m.settings
@@ -44,8 +47,14 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 	if m.pillar, err = pillar.New(pillar.Options{Settings: &s.Common, Host: host, Daemon: true, Log: m.logger}); err != nil {
 		return err
 	}
+	m.fileSums.files, m.fileSums.pillar = files, tree.New(s.PillarRoots)
+	var lead func(context.Context)
+	if m.member != nil && len(s.Destinations) > 0 {
+		lead = m.forwardAsLeader
+	}
 	m.driver, err = driver.Open(ctx, driver.Config{
-		Conn: m.bus.Conn, Dir: s.DataDir(), KeyFile: m.secretsKeyFile(), ID: s.ID, Rules: rules, MaxSteps: s.MaxSteps, Logger: m.logger,
+		Store: m.store, Member: m.member, Partitions: m.partitions, Lead: lead,
+		Dir: s.DataDir(), KeyFile: m.secretsKeyFile(), ID: s.ID, Rules: rules, MaxSteps: s.MaxSteps, Logger: m.logger,
 		Observe:   m.monitor.observe,
 		Retention: driver.Retention{MaxAge: s.KeepFor, MaxBytes: int64(s.MaxStoreMB) << 20, MinFree: int64(s.MinFreeMB) << 20},
 		Stage: stage.Stage{
@@ -67,4 +76,4 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 	return err
 }
 
-func (m *Master) secretsKeyFile() string { return filepath.Join(m.settings.PKIDir(), "secrets.key") }
+func (m *Master) secretsKeyFile() string { return filepath.Join(m.settings.PKIDir(), secretsKeyFile) }

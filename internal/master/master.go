@@ -3,35 +3,38 @@ package master
 
 import (
 	"context"
-	"crypto/rand"
+	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"os"
 	"os/user"
 	"path/filepath"
 	"strconv"
-	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/natron/natron/internal/access"
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/bus"
+	"github.com/natron/natron/internal/cluster"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/fleet"
+	"github.com/natron/natron/internal/fleet/bucket"
 	"github.com/natron/natron/internal/forward"
 	"github.com/natron/natron/internal/hooks"
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/internal/saltbridge"
-	"github.com/natron/natron/internal/seal"
 	"github.com/natron/natron/internal/sites"
 	"github.com/natron/natron/internal/sources"
+	"github.com/natron/natron/internal/store"
 )
 
 // TokenFile is in the directory of keys, and holds the token with which to send events.
@@ -44,11 +47,18 @@ type Master struct {
 	token       string
 	hooks       atomic.Pointer[hooks.Set]
 	reloadError atomic.Pointer[string]
+	loaded      atomic.Pointer[config.Master] // the last settings without a fault
 	// recovered is closed when Start ends, and the fields below are then fixed.
 	recovered chan struct{}
 
 	authority *pki.Authority
-	bus       *bus.Server
+	secure    *tls.Config
+	store     store.Store
+	front     *nats.Conn // for what clients send
+	bus       transport
+	server    *bus.Server  // nil where the NATS servers are not the master's own
+	remote    *bus.Remote  // nil where they are
+	unlock    func() error // nil unless remote is set
 	fleet     *fleet.Fleet
 	sites     *sites.Sites
 	bridge    *saltbridge.Bridge // nil without one
@@ -63,6 +73,15 @@ type Master struct {
 	events    ingest.Subscriptions
 	network   net.Listener
 	local     net.Listener
+
+	member     *cluster.Member // nil outside a cluster
+	partitions int             // of a new log
+	first      bool            // no other master was at work when this one joined
+	quorum     quorum
+	fileSums   fileSums
+	differing  atomic.Int64
+	revoker    atomic.Pointer[fleet.Fleet]
+	dropping   sync.WaitGroup
 }
 
 // Start checks the settings, recovers what the log holds and opens the ports.
@@ -86,20 +105,25 @@ func (m *Master) start(ctx context.Context) error {
 		return err
 	}
 	m.hooks.Store(senders)
+	m.loaded.Store(m.settings)
 	if m.monitor, err = newMonitor(m.settings, m.logger); err != nil {
 		return err
 	}
-	if err := m.startBus(); err != nil {
+	if err := m.openBus(ctx); err != nil {
 		return err
 	}
 	if err := m.openEngine(ctx, rules); err != nil {
 		return err
 	}
-	cursors := filepath.Join(m.settings.DataDir(), "returners")
-	if m.forwarder, err = forward.Open(ctx, &m.settings.Forwarding, cursors, m.driver.History(), m.logger); err != nil {
+	if m.member == nil {
+		if m.forwarder, err = m.openForwarder(ctx); err != nil {
+			return err
+		}
+	}
+	if m.first, err = m.join(ctx); err != nil {
 		return err
 	}
-	if m.events, err = ingest.SubscribePublishers(m.bus.Front, m.access, m.driver, m.logger); err != nil {
+	if m.events, err = ingest.SubscribePublishers(m.front, m.access, m.driver, m.logger); err != nil {
 		return err
 	}
 	m.events.OnUnreadable(m.monitor.unreadable)
@@ -110,29 +134,10 @@ func (m *Master) start(ctx context.Context) error {
 	return err
 }
 
-func (m *Master) startBus() error {
-	token, err := seal.Keep(filepath.Join(m.settings.PKIDir(), TokenFile), func() ([]byte, error) { return []byte(rand.Text() + "\n"), nil })
-	if err != nil {
-		return fmt.Errorf("%w; the setting root_dir chooses where natron stores its data", err)
-	}
-	m.token = strings.TrimSpace(string(token))
-	if m.authority, err = pki.Open(m.settings.PKIDir()); err != nil {
-		return err
-	}
-	secure, err := m.authority.ServerConfig()
-	if err != nil {
-		return err
-	}
-	m.bus, err = bus.Start(bus.Config{Dir: m.settings.DataDir(), Logger: m.logger, Listen: &bus.Listen{
-		Host: m.settings.Interface, Port: m.settings.RetPort, TLS: secure, Admit: m.admit,
-		Leaves: len(m.settings.Sites) > 0, LeafPort: m.settings.PublishPort,
-	}})
-	return err
-}
-
 // abandon closes what a failed start had opened.
 func (m *Master) abandon() error {
 	var errs []error
+	m.leave()
 	if m.local != nil {
 		errs = append(errs, m.local.Close())
 	}
@@ -146,23 +151,35 @@ func (m *Master) close() error {
 	if m.pillar != nil {
 		m.pillar.Close()
 	}
-	if m.bus == nil {
-		return nil
+	var errs []error
+	if m.bus != nil {
+		errs = append(errs, m.bus.Close())
 	}
-	return m.bus.Close()
+	if m.dropping.Wait(); m.unlock != nil {
+		errs = append(errs, m.unlock())
+	}
+	return errors.Join(errs...)
+}
+
+func (m *Master) leave() {
+	if m.member != nil {
+		m.member.Close()
+	}
+}
+
+// openForwarder keeps a cluster's places in its store, as the forwarding moves from master to master.
+func (m *Master) openForwarder(ctx context.Context) (_ *forward.Forwarder, err error) {
+	var places forward.Places = forward.Dir(filepath.Join(m.settings.DataDir(), "returners"))
+	if m.member != nil {
+		if places, err = bucket.Open[forward.Place](ctx, m.store, returnersBucket, "place", nil); err != nil {
+			return nil, err
+		}
+	}
+	return forward.Open(ctx, &m.settings.Forwarding, places, m.driver.History(), m.logger)
 }
 
 // HTTPAddr returns the address of the HTTP listener.
 func (m *Master) HTTPAddr() net.Addr { return m.network.Addr() }
-
-// BusAddr returns the address on which NATS clients connect.
-func (m *Master) BusAddr() net.Addr { return m.bus.Addr() }
-
-// RelayAddr returns the address on which relays connect. It is nil without sites.
-func (m *Master) RelayAddr() net.Addr { return m.bus.LeafAddr() }
-
-// Sites lists the sites, and how their relays stand.
-func (m *Master) Sites() []sites.Status { return m.sites.List() }
 
 // Token returns the token with which to send events.
 func (m *Master) Token() string { return m.token }
@@ -176,29 +193,42 @@ func (m *Master) Run(ctx context.Context) error {
 	defer endRequests()
 	handlers := api.Config{Driver: m.driver, Access: m.access, OpenWebhooks: m.settings.HTTP.WebhookDisableAuth, Owner: owner(), Logger: m.logger}
 	handlers.ReloadError, handlers.Hooks = m.lastReloadError, m.hooks.Load
-	handlers.Metrics, handlers.Refused = m.monitor.handler(m.driver, m.fleet, m.lastReloadError), m.monitor.Refused
+	handlers.Metrics, handlers.Refused = m.monitor.Handler(m.state), m.monitor.Refused
 	defer m.monitor.trace(ctx)()
 	for _, source := range m.sources {
 		group.Go(func() error { source.Run(ctx, m.driver, m.logger); return nil })
 	}
 	group.Go(func() error { m.watchRules(ctx); return nil })
-	group.Go(func() error { m.runOnStart(ctx); return nil })
+	if m.first {
+		group.Go(func() error { m.runOnStart(ctx); return nil })
+	}
+	if handlers.Cluster = m.status; m.member != nil {
+		handlers.Quorum = m.withQuorum
+		group.Go(func() error { m.compareFiles(ctx); return nil })
+	} else {
+		group.Go(func() error { m.forwarder.Run(ctx); return nil })
+	}
 	handlers.Backup, handlers.Settings, handlers.Fleet = m.backup, m.settings, m.minions
 	group.Go(func() error { defer endRequests(); return m.driver.Run(ctx) })
-	group.Go(func() error { return m.bus.Watch(ctx) })
+	if m.server != nil {
+		group.Go(func() error { return m.server.Watch(ctx) })
+	} else {
+		group.Go(func() error { return m.remote.Admit(ctx, m.admit) })
+	}
 	group.Go(func() error { m.fleet.Run(ctx); return nil })
 	group.Go(func() error { return m.sites.Run(ctx) })
 	if m.bridge != nil {
 		defer m.bridge.Close()
 		group.Go(func() error { m.bridge.Run(ctx); return nil })
 	}
-	group.Go(func() error { m.forwarder.Run(ctx); return nil })
 	group.Go(func() error { m.events.Run(ctx); return nil })
 	group.Go(func() error {
 		return serve(ctx, requests, m.network, m.withConsole(m.withSaltAPI(api.Network(handlers))), m.logger)
 	})
 	group.Go(func() error { return serve(ctx, requests, m.local, api.Local(handlers), m.logger) })
-	return errors.Join(group.Wait(), m.close())
+	err := group.Wait()
+	m.leave()
+	return errors.Join(err, m.close())
 }
 
 func owner() string {

@@ -3,11 +3,9 @@ package master
 import (
 	"context"
 	"log/slog"
-	"net/http"
 
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/driver"
-	"github.com/natron/natron/internal/fleet"
 	"github.com/natron/natron/internal/metrics"
 	"github.com/natron/natron/internal/tracing"
 )
@@ -43,17 +41,22 @@ func (m *monitor) trace(ctx context.Context) (stop func()) {
 	return func() { cancel(); <-done }
 }
 
-// handler does not wait for the driver's loop, so metrics are served even when that is stuck.
-func (m *monitor) handler(d *driver.Driver, f *fleet.Fleet, reloadError func() string) http.Handler {
-	return m.Handler(func(ctx context.Context) metrics.State {
-		s := metrics.State{Ready: d.Ready(ctx) == nil, Backlog: d.Backlog(), Load: d.Load(), StaleRules: reloadError() != ""}
-		s.MinionsUp, s.MinionsDown, s.PendingKeys = f.Headcount()
-		for _, rule := range d.Rules().All() {
-			s.Rules = append(s.Rules, rule.Name)
-		}
-		if m.tracer != nil {
-			s.DroppedSpans = m.tracer.Dropped()
-		}
-		return s
-	})
+// state does not wait for the driver's loops, so metrics are served even when those are stuck.
+func (m *Master) state(ctx context.Context) metrics.State {
+	d := m.driver
+	s := metrics.State{
+		Ready: d.Ready(ctx) == nil, Backlog: d.Backlog(), Load: d.Load(), StaleRules: m.lastReloadError() != "",
+		Masters: 1, Partitions: d.Layout().Count(), Held: len(d.Held()), Differences: int(m.differing.Load()),
+	}
+	if m.member != nil {
+		s.Masters = len(m.member.Seats())
+	}
+	s.MinionsUp, s.MinionsDown, s.PendingKeys = m.fleet.Headcount()
+	for _, rule := range d.Rules().All() {
+		s.Rules = append(s.Rules, rule.Name)
+	}
+	if tracer := m.monitor.tracer; tracer != nil {
+		s.DroppedSpans = tracer.Dropped()
+	}
+	return s
 }

@@ -28,7 +28,6 @@ const (
 type reloader struct {
 	*Master
 	watcher *fsnotify.Watcher
-	loaded  *config.Master // the last settings without a fault
 }
 
 // watchRules reloads the rules until ctx ends. Without a way to watch, the master serves on.
@@ -39,7 +38,7 @@ func (m *Master) watchRules(ctx context.Context) {
 		return
 	}
 	defer watcher.Close()
-	r := reloader{m, watcher, m.settings}
+	r := reloader{m, watcher}
 	var since time.Time
 	// The first pass sets the watches, and sees an edit that came during the start.
 	for due := time.NewTimer(0); ; {
@@ -63,15 +62,16 @@ func (m *Master) watchRules(ctx context.Context) {
 
 func (r *reloader) reload(ctx context.Context) {
 	r.watch()
+	before := r.loaded.Load()
 	settings, err := config.LoadMaster(r.settings.Dir)
-	if err == nil && len(settings.Reactor) == 0 && len(r.loaded.Reactor) > 0 {
+	if err == nil && len(settings.Reactor) == 0 && len(before.Reactor) > 0 {
 		// A file that is gone or empty is more likely on its way back than meant to end all rules.
-		if info, statErr := os.Stat(settings.Files[0]); statErr != nil && r.loaded.Reactor[0].File == settings.Files[0] || statErr == nil && info.Size() == 0 {
+		if info, statErr := os.Stat(settings.Files[0]); statErr != nil && before.Reactor[0].File == settings.Files[0] || statErr == nil && info.Size() == 0 {
 			err = fmt.Errorf("%s is missing or empty; to have no rules, write reactor: []", settings.Files[0])
 		}
 	}
 	var rules *reactor.Rules
-	if err == nil && !sameRules(settings, r.loaded) {
+	if err == nil && !sameRules(settings, before) {
 		rules, err = Rules(settings)
 	}
 	var senders *hooks.Set
@@ -84,10 +84,10 @@ func (r *reloader) reload(ctx context.Context) {
 	}
 	// Before the rules, so that a new rule never serves without its new hook's check.
 	r.hooks.Store(senders)
-	if live := []string{"trust_event_text", "schedule", "webhooks"}; !value.Equal(settings.Opts.Without(live...), r.loaded.Opts.Without(live...)) {
+	if live := []string{"trust_event_text", "schedule", "webhooks"}; !value.Equal(settings.Opts.Without(live...), before.Opts.Without(live...)) {
 		r.logger.Warn("settings other than the rules have changed; they take effect at the next start")
 	}
-	r.loaded = settings
+	r.loaded.Store(settings)
 	r.watch()
 	if mended := r.reloadError.Swap(nil) != nil; rules == nil && !mended {
 		return
@@ -102,7 +102,7 @@ func (r *reloader) reload(ctx context.Context) {
 // watch watches directories and not files, as editors and deploy tools replace those.
 func (r *reloader) watch() {
 	dirs := []string{r.settings.Dir, filepath.Join(r.settings.Dir, "master.d")}
-	for _, file := range slices.Concat(r.loaded.Files, r.hooks.Load().Files) {
+	for _, file := range slices.Concat(r.loaded.Load().Files, r.hooks.Load().Files) {
 		dirs = append(dirs, filepath.Dir(file))
 		if target, err := filepath.EvalSymlinks(file); err == nil {
 			dirs = append(dirs, filepath.Dir(target))

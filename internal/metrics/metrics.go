@@ -16,6 +16,7 @@ import (
 
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
 )
@@ -125,6 +126,8 @@ func reason(err error) string {
 		return "overloaded"
 	case errors.Is(err, journal.ErrStopped):
 		return "stopping"
+	case errors.Is(err, store.ErrNoQuorum):
+		return "no_quorum"
 	}
 	return "invalid"
 }

@@ -20,7 +20,9 @@ type State struct {
 	StaleRules bool
 	// Minions with an accepted key are up or down.
 	MinionsUp, MinionsDown, PendingKeys int
-	DroppedSpans                        uint64
+	// Masters and Partitions count those of the cluster, of which this master has Held. Differences are between the masters' files.
+	Masters, Partitions, Held, Differences int
+	DroppedSpans                           uint64
 }
 
 func (s State) collect(out chan<- prometheus.Metric) {
@@ -46,6 +48,9 @@ func (s State) collect(out chan<- prometheus.Metric) {
 	gauge("rules_stale", "1 while the rules on disk have faults, and older ones serve.", one(s.StaleRules))
 	byState("minions", "Minions that are up or down, and those whose keys are pending.",
 		map[string]int{"up": s.MinionsUp, "down": s.MinionsDown, "pending": s.PendingKeys})
+	gauge("masters", "Masters that are at work, this one too.", float64(s.Masters))
+	byState("partitions", "Partitions that this master holds, and the others.", map[string]int{"held": s.Held, "elsewhere": s.Partitions - s.Held})
+	gauge("master_differences", "Files and settings that are not the same on all masters.", float64(s.Differences))
 	send(prometheus.CounterValue, "spans_dropped_total", "Spans that did not reach the collector.", float64(s.DroppedSpans), nil)
 	send(prometheus.GaugeValue, "build_info", "Always 1.", 1, prometheus.Labels{"version": version.String()})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/saltfmt"
@@ -16,7 +17,7 @@ import (
 type Jobs interface {
 	Job(ctx context.Context, jid string) (*history.Job, error)
 	LastJobs(ctx context.Context, n int) ([]string, error)
-	ActiveJobs() []string
+	OpenJobs(ctx context.Context) ([]core.OpenJob, error)
 }
 
 type jobRunners struct{ Jobs }
@@ -82,7 +83,15 @@ func (r jobRunners) list(ctx context.Context, _ *orchestrate.Call, a listJobsArg
 }
 
 func (r jobRunners) active(ctx context.Context, _ *orchestrate.Call, _ struct{}) (orchestrate.Result, error) {
-	return r.each(ctx, r.ActiveJobs(), func(j *history.Job) (value.Map, bool) {
+	open, err := r.OpenJobs(ctx)
+	if err != nil {
+		return orchestrate.Result{}, err
+	}
+	jids := make([]string, len(open))
+	for i, job := range open {
+		jids[i] = job.JID
+	}
+	return r.each(ctx, jids, func(j *history.Job) (value.Map, bool) {
 		answered := saltfmt.Answers(j.Answers)
 		var running, returned []value.Value
 		for _, id := range j.Minions {

@@ -34,7 +34,6 @@ type Fleet interface {
 	Recall(core.Recall)
 	Ping(ctx context.Context, ids []string, within time.Duration) ([]string, error)
 	Version(id string) string
-	ActiveJobs() []string
 }
 
 // Engine stores events and answers.
@@ -162,11 +161,6 @@ func (b *Bridge) Version(id string) string {
 		return b.config.Fleet.Version(id)
 	}
 	return "salt"
-}
-
-// ActiveJobs lists the jobs that some minion has not answered, the oldest first.
-func (b *Bridge) ActiveJobs() []string {
-	return sorted(b.config.Fleet.ActiveJobs(), b.jobs.ActiveJobs())
 }
 
 func split(ids []string, first func(string) bool) (yes, no []string) {

@@ -32,6 +32,11 @@ func Open(path string) (cipher.AEAD, error) {
 	if err != nil || len(key) != keySize {
 		return nil, fmt.Errorf("%s is not a key of %d hex digits; restore it from a backup", path, 2*keySize)
 	}
+	return New(key)
+}
+
+// New returns AES-256-GCM under a key.
+func New(key []byte) (cipher.AEAD, error) {
 	block, err := aes.NewCipher(key)
 	if err != nil {
 		return nil, err

@@ -44,7 +44,8 @@ type Reaction struct {
 	Burst time.Time
 	Runs  []*Run
 
-	place string
+	number int // among the event's matches
+	place  string
 }
 
 // Run is the first attempt at a run.
@@ -108,15 +109,19 @@ func (t *Trace) Add(r core.Record) {
 	}
 }
 
+// match takes in one partition's share of the matches.
 func (e *Event) match(matches []reactor.Match) {
 	seen := map[string]int{}
-	for _, m := range matches {
-		reaction := &Reaction{Rule: m.Rule, Key: m.Key, Detail: m.Detail, place: fmt.Sprintf("%s/%s/%d", e.ID, m.Rule, seen[m.Rule])}
+	for number, m := range matches {
+		reaction := &Reaction{Rule: m.Rule, Key: m.Key, Detail: m.Detail, number: number, place: fmt.Sprintf("%s/%s/%d", e.ID, m.Rule, seen[m.Rule])}
 		if seen[m.Rule]++; m.Outcome != reactor.Ran {
 			reaction.Outcome = m.Outcome
 		}
-		e.Reactions = append(e.Reactions, reaction)
+		if m.Outcome != "" {
+			e.Reactions = append(e.Reactions, reaction)
+		}
 	}
+	slices.SortStableFunc(e.Reactions, func(a, b *Reaction) int { return a.number - b.number })
 }
 
 // Age returns how old the event was when a rule found it too old, or else 0.
@@ -137,8 +142,10 @@ var jobID = regexp.MustCompile(`2\d{3}[01]\d[0-3]\d{13}`)
 func WithoutIDs(text string) string { return jobID.ReplaceAllString(text, "ID") }
 
 func (t *Trace) reaction(r core.Reaction) *Reaction {
-	if event := t.events[r.Event]; event != nil && r.Match < len(event.Reactions) {
-		return event.Reactions[r.Match]
+	if event := t.events[r.Event]; event != nil {
+		if i, ok := slices.BinarySearchFunc(event.Reactions, r.Match, func(r *Reaction, number int) int { return r.number - number }); ok {
+			return event.Reactions[i]
+		}
 	}
 	return nil
 }

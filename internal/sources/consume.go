@@ -104,7 +104,7 @@ func (s *Source) consume(ctx context.Context, nc *nats.Conn, sink Sink, logger *
 	go func() {
 		defer close(acknowledged)
 		for m := range queue {
-			if m.receipt.Wait(context.WithoutCancel(ctx)) == nil {
+			if _, _, err := m.receipt.Wait(context.WithoutCancel(ctx)); err == nil {
 				_ = m.msg.Ack() // otherwise it comes again
 			}
 		}

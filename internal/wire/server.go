@@ -17,6 +17,9 @@ const (
 	// maxCalls bounds one minion's calls of one method under way, so that no minion
 	// can starve the rest, and no slow method its own heartbeat.
 	maxCalls = 32
+	// maxGreetings bounds the greetings that are decoded at a time. Each then waits its
+	// turn for the disk, and takes many times the memory of its message meanwhile.
+	maxGreetings = 64
 	// maxItems bounds the memory that one request takes once it is decoded.
 	maxItems = 2_000_000
 	// Messages past this many unread ones are dropped, and sent again.
@@ -31,6 +34,8 @@ type Server struct {
 	inbox    chan *nats.Msg
 	handlers map[string]func(ctx context.Context, id string, request []byte) ([]byte, error)
 	parts    parts
+	// greetings holds a token for each that is being served.
+	greetings chan struct{}
 
 	// Accepted says whether a minion's key still stands. Acknowledged is told of
 	// each answer to an order. Set both before [Server.Run].
@@ -38,6 +43,10 @@ type Server struct {
 	Acknowledged func(Ack)
 	// SiteOf returns the site whose relays may speak for a minion. By default none may.
 	SiteOf func(id string) Site
+	// Keeps says whether this master is the one to answer a minion. By default it is. Of
+	// the calls that are another's, Overheard is told the heartbeats.
+	Keeps     func(id string) bool
+	Overheard func(id string, beat Heartbeat)
 
 	mu    sync.Mutex
 	calls map[lane]int
@@ -60,9 +69,10 @@ type Ack struct {
 func NewServer(conn *nats.Conn) (*Server, error) {
 	s := &Server{
 		conn: conn, codec: &pack.Codec{MaxDepth: maxDepth, MaxItems: maxItems}, inbox: make(chan *nats.Msg, inboxSize),
-		calls: map[lane]int{}, direct: map[string]bool{}, SiteOf: func(string) Site { return Direct },
+		calls: map[lane]int{}, direct: map[string]bool{}, SiteOf: func(string) Site { return Direct }, Keeps: func(string) bool { return true },
 		handlers: map[string]func(context.Context, string, []byte) ([]byte, error){},
 	}
+	s.greetings = make(chan struct{}, maxGreetings)
 	for _, site := range []Site{Direct, everySite} {
 		sub, err := conn.ChanSubscribe(site.fromAll(), s.inbox)
 		if err != nil {
@@ -142,16 +152,41 @@ func (s *Server) Run(ctx context.Context) {
 			s.Acknowledged(Ack{id, name, msg.Header.Get("Status") == "503"})
 		// NATS does not check a reply subject against its sender's permissions.
 		case kind != "call" || !strings.HasPrefix(msg.Reply, site.Inbox(id)+"."):
+		case !s.Keeps(id):
+			s.noteRoute(site, id, name)
+			s.overhear(id, name, msg.Data)
 		case s.admit(lane{id, name}, 1):
 			s.noteRoute(site, id, name)
 			wg.Go(func() {
 				defer s.admit(lane{id, name}, -1)
+				if name == string(Greet) {
+					s.greetings <- struct{}{}
+					defer func() { <-s.greetings }()
+				}
 				answer, err := s.handle(ctx, id, name, msg.Data)
 				s.answer(msg.Reply, answer, err)
 			})
 		default:
 			s.answer(msg.Reply, frame{}, fmt.Errorf("%w: %s has %d calls of %s under way", ErrAgain, id, maxCalls, name))
 		}
+	}
+}
+
+func (s *Server) overhear(id, method string, data []byte) {
+	var in frame
+	if method != string(Beat) && method != string(Greet) || s.codec.Unmarshal(data, &in) != nil {
+		return
+	}
+	// Of a hello, this leaves the grains undecoded.
+	var hello struct {
+		Heartbeat Heartbeat `pack:"heartbeat"`
+	}
+	var into any = &hello
+	if method == string(Beat) {
+		into = &hello.Heartbeat
+	}
+	if s.codec.Unmarshal(in.Data, into) == nil {
+		s.Overheard(id, hello.Heartbeat)
 	}
 }
 

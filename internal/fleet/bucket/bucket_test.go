@@ -12,6 +12,7 @@ import (
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/pack"
 	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/value"
 )
 
@@ -24,7 +25,7 @@ func start(t *testing.T, dir string) *bus.Server {
 
 func load(t *testing.T, server *bus.Server, kind string) (*Bucket[string], map[string]string) {
 	t.Helper()
-	b, err := Open[string](t.Context(), server.Conn, "TEST", kind, nil)
+	b, err := Open[string](t.Context(), store.Store{Conn: server.Conn}, "TEST", kind, nil)
 	require.NoError(t, err)
 	records := map[string]string{}
 	require.NoError(t, b.Load(t.Context(), func(id, record string) { records[id] = record }))
@@ -69,7 +70,7 @@ func TestSecretsAreSealed(t *testing.T) {
 	open := func() *Bucket[value.String] {
 		key, err := seal.Open(filepath.Join(t.TempDir(), "key"))
 		require.NoError(t, err)
-		b, err := Open[value.String](t.Context(), server.Conn, "TEST", "a", key)
+		b, err := Open[value.String](t.Context(), store.Store{Conn: server.Conn}, "TEST", "a", key)
 		require.NoError(t, err)
 		return b
 	}

@@ -57,6 +57,10 @@ func (s *Store) offer(ctx context.Context, id, key string) (st state, err error)
 	if after, err := change(before); err != nil || after == before {
 		return st, err
 	}
+	if st != accepted {
+		s.offering.Lock()
+		defer s.offering.Unlock()
+	}
 	_, _, err = s.update(ctx, id, change)
 	return st, err
 }

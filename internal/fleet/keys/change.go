@@ -83,9 +83,6 @@ func (s *Store) decide(ctx context.Context, call *orchestrate.Call, sel selectio
 			return orchestrate.Result{}, err
 		}
 		now.add(id, after)
-		if before.Accepted != "" && after.Accepted != before.Accepted && s.options.Revoked != nil {
-			s.options.Revoked(id)
-		}
 		if after == before {
 			continue
 		}

@@ -14,21 +14,20 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/natron/natron/internal/fleet/bucket"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/value"
 )
 
 const bucketName = "NATRON_KEYS"
 
-// Options configure a [Store]. The functions are optional, and are called with no lock held.
+// Options configure a [Store]. The functions are optional, and may read the store.
 type Options struct {
 	// AutoAccept accepts the first key that is offered for an id.
 	AutoAccept bool
 	// Emit sends salt/auth, and salt/key where no run can send it.
 	Emit func(ctx context.Context, tag string, data value.Map) error
-	// Revoked is called once an accepted key has been deleted, rejected or replaced.
+	// Revoked is called once an accepted key has been deleted, rejected or replaced, by any master.
 	Revoked func(id string)
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
@@ -37,11 +36,11 @@ type Options struct {
 // Store holds the minions' keys. It is safe for concurrent use.
 type Store struct {
 	options Options
-	bucket  *bucket.Bucket[record]
+	mirror  *bucket.Mirror[record]
 	now     func() time.Time
 
-	// writing is held from reading a record until its successor is in memory.
-	writing sync.Mutex
+	// offering keeps new keys in line, so that their number is held to its limit.
+	offering sync.Mutex
 
 	// mu is never held over a write, so known minions connect while the disk is busy.
 	mu       sync.RWMutex
@@ -58,14 +57,10 @@ type entry struct {
 }
 
 // Open reads the keys.
-func Open(ctx context.Context, nc *nats.Conn, o Options) (*Store, error) {
+func Open(ctx context.Context, in store.Store, o Options) (_ *Store, err error) {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	b, err := bucket.Open[record](ctx, nc, bucketName, "keys", nil)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{options: o, bucket: b, now: time.Now, entries: map[string]*entry{}}
-	if err := b.Load(ctx, s.remember); err != nil {
+	s := &Store{options: o, now: time.Now, entries: map[string]*entry{}}
+	if s.mirror, err = bucket.Follow(ctx, in, bucketName, "keys", nil, s.take); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -109,22 +104,25 @@ func (s *Store) get(id string) record {
 
 // update replaces an id's record with what change makes of it.
 func (s *Store) update(ctx context.Context, id string, change func(record) (record, error)) (before, after record, err error) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	before = s.get(id)
-	switch after, err = change(before); {
-	case err != nil || after == before:
-		return before, before, err
-	case after == record{}:
-		err = s.bucket.Delete(ctx, id)
-	default:
-		err = s.bucket.Put(ctx, id, after)
-	}
+	err = s.mirror.Update(ctx, id, func() (*record, bool, error) {
+		before = s.get(id)
+		if after, err = change(before); after == (record{}) {
+			return nil, after != before, err
+		}
+		return &after, after != before, err
+	})
 	if err != nil {
 		return before, before, err
 	}
-	s.remember(id, after)
 	return before, after, nil
+}
+
+func (s *Store) take(id string, r *record) {
+	before, after := s.get(id), *cmp.Or(r, &record{})
+	s.remember(id, after)
+	if before.Accepted != "" && after.Accepted != before.Accepted && s.options.Revoked != nil {
+		s.options.Revoked(id)
+	}
 }
 
 func (s *Store) remember(id string, r record) {

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/natron/natron/internal/bus"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/valuetest"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -45,7 +46,7 @@ func newBench(t *testing.T) *bench {
 
 func (b *bench) open(autoAccept bool) {
 	var err error
-	b.Store, err = Open(b.t.Context(), b.server.Conn, Options{
+	b.Store, err = Open(b.t.Context(), store.Store{Conn: b.server.Conn}, Options{
 		AutoAccept: autoAccept, Logger: slog.New(slog.NewTextHandler(&b.log, nil)),
 		Revoked: func(id string) { b.say("revoked " + id) },
 		Emit: func(_ context.Context, tag string, data value.Map) error {

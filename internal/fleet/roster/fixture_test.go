@@ -19,6 +19,7 @@ import (
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/pki"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/valuetest"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/orchestrate"
@@ -89,7 +90,7 @@ func (b *bench) open(keys fleet) {
 	compiler, err := pillar.New(pillar.Options{Settings: &settings.Common, Host: host})
 	require.NoError(b.t, err)
 	b.t.Cleanup(compiler.Close)
-	b.Roster, err = Open(b.t.Context(), b.server.Conn, Options{
+	b.Roster, err = Open(b.t.Context(), store.Store{Conn: b.server.Conn}, Options{
 		Keys: keys, Pillar: compiler, Nodegroups: value.NewMap(value.F("front", value.Str("I@role:w*"))),
 		Logger: slog.New(slog.NewTextHandler(log, nil)),
 	})

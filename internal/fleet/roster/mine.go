@@ -74,7 +74,7 @@ func (r *Roster) putMine(ctx context.Context, id string, change wire.MineChange)
 		}
 	}
 	change.Set = foreign(change.Set)
-	_, err := r.mines.update(ctx, id, func(m mine) (mine, error) {
+	err := r.mines.update(ctx, id, func(m mine) (mine, error) {
 		if m = m.changed(change); m.Entries.Len() > maxEntries {
 			return m, errTooManyEntries
 		}

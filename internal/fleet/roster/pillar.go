@@ -25,6 +25,7 @@ func (r *Roster) getPillar(ctx context.Context, id string, req wire.PillarReques
 	})
 	if req.Refresh {
 		r.pillars.forget(id) // as in Salt, targets see the new pillar once a refresh returns
+		r.options.Elsewhere(ctx, id)
 	}
 	if err != nil && ctx.Err() == nil {
 		r.options.Logger.Error("a minion's pillar failed", "minion", id, "error", err)
@@ -54,7 +55,13 @@ func (r *Roster) pillarOf(ctx context.Context, id string) (value.Map, error) {
 	return data, err
 }
 
-func (r *Roster) clearPillar(_ context.Context, id string) error {
+func (r *Roster) clearPillar(ctx context.Context, id string) error {
+	r.options.Elsewhere(ctx, id)
+	return r.ForgetPillar(id)
+}
+
+// ForgetPillar drops what this master has cached of a minion's pillar.
+func (r *Roster) ForgetPillar(id string) error {
 	defer r.pillars.forget(id)
 	return r.options.Pillar.Forget(id)
 }

@@ -12,10 +12,9 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/natron/natron/internal/pack"
 	"github.com/natron/natron/internal/pillar"
+	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/value"
 )
@@ -38,6 +37,8 @@ type Options struct {
 	Nodegroups value.Map
 	// Tree is sent to minions with their pillar.
 	Tree wire.TreeSettings
+	// Elsewhere, if set, has other masters call [Roster.ForgetPillar].
+	Elsewhere func(ctx context.Context, id string)
 	// Seal encrypts the secrets in what is stored.
 	Seal cipher.AEAD
 	// Logger defaults to [slog.Default].
@@ -73,13 +74,16 @@ func (m Minion) shared(p *pool) Minion {
 }
 
 // Open reads what is stored, and drops what belongs to no accepted key.
-func Open(ctx context.Context, nc *nats.Conn, o Options) (_ *Roster, err error) {
+func Open(ctx context.Context, s store.Store, o Options) (_ *Roster, err error) {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if o.Elsewhere == nil {
+		o.Elsewhere = func(context.Context, string) {}
+	}
 	r := &Roster{options: o, pillars: newPillars()}
-	if r.minions, err = openTable[Minion](ctx, nc, r, "grains"); err != nil {
+	if r.minions, err = openTable[Minion](ctx, s, r, "grains", r.pillars.forget); err != nil {
 		return nil, err
 	}
-	if r.mines, err = openTable[mine](ctx, nc, r, "mine"); err != nil {
+	if r.mines, err = openTable[mine](ctx, s, r, "mine", func(string) {}); err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -104,16 +108,12 @@ func (r *Roster) Put(ctx context.Context, id string, m Minion) error {
 		return err
 	}
 	m.Grains = foreign(m.Grains.With("id", value.Str(id)))
-	changed, err := r.minions.update(ctx, id, func(Minion) (Minion, error) { return m, nil })
-	if changed {
-		r.pillars.forget(id)
-	}
-	return err
+	return r.minions.update(ctx, id, func(Minion) (Minion, error) { return m, nil })
 }
 
 // Forget drops a minion's grains, mine and cached pillar.
 func (r *Roster) Forget(ctx context.Context, id string) error {
-	return errors.Join(r.minions.delete(ctx, id), r.mines.delete(ctx, id), r.clearPillar(ctx, id))
+	return errors.Join(r.minions.delete(ctx, id), r.mines.delete(ctx, id), r.ForgetPillar(id))
 }
 
 func (r *Roster) clearAll(ctx context.Context, id string) error {
@@ -122,11 +122,9 @@ func (r *Roster) clearAll(ctx context.Context, id string) error {
 
 // clearGrains keeps the boot, or the minion's next hello would pass for its first start.
 func (r *Roster) clearGrains(ctx context.Context, id string) error {
-	defer r.pillars.forget(id)
-	_, err := r.minions.update(ctx, id, func(m Minion) (Minion, error) {
+	return r.minions.update(ctx, id, func(m Minion) (Minion, error) {
 		return Minion{Version: m.Version, Boot: m.Boot}, nil
 	})
-	return err
 }
 
 // grains returns a minion's grains, which hold at least its id.

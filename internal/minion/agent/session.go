@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,6 +57,7 @@ func (a *Agent) greet(ctx context.Context) (wire.Pace, error) {
 
 // beat has a goroutine to itself, so that nothing else that the minion sends delays it.
 func (a *Agent) beat(ctx context.Context, pace wire.Pace) error {
+	var unanswered time.Time // when the first of the last heartbeats without an answer was sent
 	for due := time.Now(); ; {
 		every := usualPace
 		if pace.Every > 0 {
@@ -76,9 +78,14 @@ func (a *Agent) beat(ctx context.Context, pace wire.Pace) error {
 		}
 		switch {
 		case err == nil:
-			pace = answer
+			pace, unanswered = answer, time.Time{}
 		case !errors.Is(err, context.DeadlineExceeded):
 			return err
+		default:
+			unanswered = cmp.Or(unanswered, due)
+			if err := a.Link.Unheard(unanswered); err != nil {
+				return err
+			}
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -52,6 +53,7 @@ func (l *Link) dial(ctx context.Context, addr string) (*connection, error) {
 	site, err := l.readBanner(s)
 	if err == nil {
 		c.nats, err = nats.Connect("tls://"+pki.ServerName, l.options(c, s, site, pin)...)
+		s.client.Store(c.nats)
 	}
 	// Only a master that has proved to hold its key gets as far as either.
 	if err == nil || errors.Is(err, nats.ErrAuthorization) {
@@ -90,7 +92,7 @@ func (l *Link) options(c *connection, s *socket, site wire.Site, pin *pki.Pin) [
 		nats.SetCustomDialer(s), nats.SkipHostLookup(), nats.Timeout(l.handshake()), nats.Secure(pki.ClientConfig(pin.Verify)),
 		nats.Name(wire.Name(l.config.Role, l.config.ID)), nats.Nkey(l.public, l.config.Key.Sign),
 		nats.CustomInboxPrefix(site.Inbox(l.config.ID)),
-		nats.NoReconnect(), nats.PingInterval(l.silence / 3), nats.MaxPingsOutstanding(10),
+		nats.NoReconnect(), nats.PingInterval(0), // the socket pings, and only when it is quiet
 		nats.ClosedHandler(func(nc *nats.Conn) { c.end(cmp.Or(nc.LastError(), net.ErrClosed)) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if c.ctx.Err() == nil {
@@ -106,6 +108,8 @@ type socket struct {
 	net.Conn
 	silence time.Duration
 	alarm   *time.Timer
+	nudge   *time.Timer
+	client  atomic.Pointer[nats.Conn]
 	unread  []byte // the banner, which the client has yet to see
 }
 
@@ -113,9 +117,15 @@ func watch(c *connection, plain net.Conn, silence time.Duration) *socket {
 	s := &socket{Conn: plain, silence: silence, alarm: time.AfterFunc(silence, func() {
 		c.end(fmt.Errorf("nothing has come for %s", silence))
 	})}
+	s.nudge = time.AfterFunc(silence/2, func() {
+		if client := s.client.Load(); client != nil {
+			_ = client.FlushTimeout(silence) // without an answer the alarm goes off
+		}
+	})
 	context.AfterFunc(c.ctx, func() {
 		_ = plain.Close() // the client may have done so
 		s.alarm.Stop()
+		s.nudge.Stop()
 	})
 	return s
 }
@@ -132,6 +142,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
 	if n > 0 {
 		s.alarm.Reset(s.silence)
+		s.nudge.Reset(s.silence / 2)
 	}
 	return n, err
 }

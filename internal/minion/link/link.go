@@ -100,6 +100,15 @@ func New(c Config) (*Link, error) {
 // Client makes calls over whichever connection the link has.
 func (l *Link) Client() *wire.Client { return l.client }
 
+// Unheard says why to leave a connection that stands, if no master has answered over it for so long and there are others to try.
+// The NATS server at its end may be cut off from all masters.
+func (l *Link) Unheard(since time.Time) error {
+	if len(l.config.Masters) > 1 && time.Since(since) >= l.silence {
+		return fmt.Errorf("no master has answered for %s", l.silence)
+	}
+	return nil
+}
+
 // Finger returns the fingerprint of the minion's own key.
 func (l *Link) Finger() string { return pki.Fingerprint([]byte(l.public)) }
 

@@ -122,13 +122,6 @@ func (j *Jobs) Recall(r core.Recall) (others []string) {
 	return others
 }
 
-// ActiveJobs lists the jobs that some minion has not answered.
-func (j *Jobs) ActiveJobs() []string {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return slices.Collect(maps.Keys(j.awaited))
-}
-
 // Hear takes in one of Salt's events. It reports whether that is the return of one of this
 // master's jobs, which the engine announces itself.
 func (j *Jobs) Hear(tag string, data value.Map) (own bool) {
