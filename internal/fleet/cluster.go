@@ -3,7 +3,6 @@ package fleet
 import (
 	"context"
 	"io/fs"
-	"time"
 
 	"github.com/natron/natron/internal/wire"
 )
@@ -53,7 +52,7 @@ func (f *Fleet) Adopt(int) {
 // Shaken is for when messages may have been lost, and minions be looking for another master. Their grace begins anew.
 func (f *Fleet) Shaken() {
 	f.mu.Lock()
-	f.listening = time.Now()
+	f.listenAnew()
 	f.mu.Unlock()
 	f.Adopt(0)
 }

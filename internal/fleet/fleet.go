@@ -64,6 +64,8 @@ type Fleet struct {
 	changes   presenceChanges
 	// The master was last seen running at awake, and has not been held up since listening.
 	awake, listening time.Time
+	// breaks counts the times that it has begun to listen.
+	breaks int
 }
 
 // minion is guarded by the fleet's mu.
@@ -75,6 +77,7 @@ type minion struct {
 
 	boot     string // of the daemon that has greeted this master
 	heard    time.Time
+	back     int    // the last of the breaks since which it has been heard
 	working  bool   // its last heartbeat listed a job
 	silence  *watch // set while it counts as present
 	jobs     map[string]*assignment
@@ -83,7 +86,7 @@ type minion struct {
 
 // New returns a fleet, and gives it the server's calls about jobs and presence.
 func New(config Config) *Fleet {
-	f := &Fleet{Config: config, minions: map[string]*minion{}, rollCalls: map[string]*rollCall{}, awake: time.Now(), listening: time.Now()}
+	f := &Fleet{Config: config, minions: map[string]*minion{}, rollCalls: map[string]*rollCall{}, awake: time.Now(), listening: time.Now(), breaks: 1}
 	f.life, f.end = context.WithCancel(context.Background())
 	if f.Cluster == nil {
 		f.Cluster = alone{}

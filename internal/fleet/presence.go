@@ -46,11 +46,6 @@ func (f *Fleet) greet(ctx context.Context, id string, hello wire.Hello) (wire.Pa
 		return wire.Pace{}, err
 	}
 	f.mu.Lock()
-	// A large fleet takes longer than the grace to come back to a master that has
-	// restarted. Nobody's time begins until the others have stopped arriving.
-	if m.boot == "" && before.Boot != "" && time.Since(f.listening) < min(f.Grace, 2*findTime) {
-		f.listening = time.Now()
-	}
 	m.boot = hello.Heartbeat.Boot
 	f.hear(m, hello.Heartbeat.Jobs)
 	f.mu.Unlock()
@@ -85,6 +80,9 @@ func (f *Fleet) beat(_ context.Context, id string, beat wire.Heartbeat) (wire.Pa
 
 // hear notes that a minion lives, and which jobs it has. The caller holds mu.
 func (f *Fleet) hear(m *minion, jobs []string) {
+	if stored, _ := f.Roster.Get(m.id); stored.Boot != "" {
+		f.noteReturn(m)
+	}
 	m.heard, m.working = time.Now(), len(jobs) > 0
 	if m.silence == nil {
 		m.silence = f.watch(func() time.Time { return f.after(m.heard, f.Grace) }, func() { f.absent(m) })

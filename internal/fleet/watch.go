@@ -25,9 +25,20 @@ func (f *Fleet) pulse() {
 func (f *Fleet) stir() {
 	now := time.Now()
 	if now.Sub(f.awake) > max(2*f.pace().Every, secondLook) {
-		f.listening = now
+		f.listenAnew()
 	}
 	f.awake = now
+}
+
+func (f *Fleet) listenAnew() { f.listening, f.breaks = time.Now(), f.breaks+1 }
+
+// noteReturn has nobody's time begin until minions have stopped coming back, which a large fleet
+// does for longer than the grace. Each counts once, so that none can hold the clock. The caller holds mu.
+func (f *Fleet) noteReturn(m *minion) {
+	if m.back != f.breaks && time.Since(f.listening) < min(f.Grace, 2*findTime) {
+		f.listening = time.Now()
+	}
+	m.back = f.breaks
 }
 
 // after returns when a time allowed from since is up. It begins anew if the master

@@ -153,9 +153,17 @@ func (m *Master) shaken() {
 	}
 }
 
-// forwardAsLeader forwards events for as long as this master holds the first partition.
-func (m *Master) forwardAsLeader(ctx context.Context) {
-	for ctx.Err() == nil {
+// lead does what only one master may, for as long as this one holds the first partition: several would
+// forward each event several times, and take a stream's messages out of their order.
+func (m *Master) lead(ctx context.Context) {
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	for _, source := range m.sources {
+		if source.Stored() {
+			reading.Go(func() { source.Run(ctx, m.driver, m.logger) })
+		}
+	}
+	for len(m.settings.Destinations) > 0 && ctx.Err() == nil {
 		forwarder, err := m.openForwarder(ctx)
 		if err == nil {
 			forwarder.Run(ctx)

@@ -49,8 +49,8 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 	}
 	m.fileSums.files, m.fileSums.pillar = files, tree.New(s.PillarRoots)
 	var lead func(context.Context)
-	if m.member != nil && len(s.Destinations) > 0 {
-		lead = m.forwardAsLeader
+	if m.member != nil {
+		lead = m.lead
 	}
 	m.driver, err = driver.Open(ctx, driver.Config{
 		Store: m.store, Member: m.member, Partitions: m.partitions, Lead: lead,

@@ -196,7 +196,9 @@ func (m *Master) Run(ctx context.Context) error {
 	handlers.Metrics, handlers.Refused = m.monitor.Handler(m.state), m.monitor.Refused
 	defer m.monitor.trace(ctx)()
 	for _, source := range m.sources {
-		group.Go(func() error { source.Run(ctx, m.driver, m.logger); return nil })
+		if m.member == nil || !source.Stored() {
+			group.Go(func() error { source.Run(ctx, m.driver, m.logger); return nil })
+		}
 	}
 	group.Go(func() error { m.watchRules(ctx); return nil })
 	if m.first {

@@ -75,6 +75,9 @@ func parse(v value.Value, dir string) (*Source, error) {
 	return s, err
 }
 
+// Stored reports whether the source is a stream, whose messages wait for a master.
+func (s *Source) Stored() bool { return s.stream != "" }
+
 // options returns how to log in, and fails if a file for that cannot be read.
 func (s *Source) options() ([]nats.Option, error) {
 	options := []nats.Option{nats.Name("natron " + s.name), nats.UserInfo(s.user, s.password), nats.Token(s.token)}
