@@ -35,7 +35,7 @@ type parcel struct {
 	job       wire.Job
 	order     []byte
 	partition int
-	since     time.Time
+	since     time.Time // when it was sent, or last taken: a large fleet answers for longer than the timeout
 	timeout   time.Duration
 	resumed   bool          // an earlier master sent it, so it may have been taken
 	restart   time.Duration // how long a minion that has taken the job may be away, if longer than the grace
@@ -142,6 +142,9 @@ func (f *Fleet) acknowledged(ack wire.Ack) {
 
 func (f *Fleet) taken(m *minion, a *assignment) {
 	longer := !a.taken && a.timeout > f.Grace
+	if !a.taken {
+		a.since = time.Now()
+	}
 	a.taken, a.missed = true, 0
 	if longer { // the deadline has moved earlier, which a watch does not notice
 		a.watch.stop()

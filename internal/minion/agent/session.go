@@ -17,6 +17,8 @@ const (
 	fastestPace, usualPace = 10 * time.Millisecond, 5 * time.Second
 	// beatTimeout is the least that a heartbeat's answer is waited for.
 	beatTimeout = 5 * time.Second
+	// Minions beat at the same few moments of the clock. Waking costs a master more than a heartbeat does.
+	bursts = 30
 )
 
 // serve works over one connection, and returns why it cannot go on.
@@ -64,7 +66,7 @@ func (a *Agent) beat(ctx context.Context, pace wire.Pace) error {
 			every = max(pace.Every, fastestPace)
 		}
 		select {
-		case <-time.After(time.Until(due.Add(every))):
+		case <-time.After(time.Until(due.Add(every).Truncate(every / bursts))):
 		case <-a.roused:
 		case <-ctx.Done():
 			return context.Cause(ctx)

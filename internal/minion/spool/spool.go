@@ -21,6 +21,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/natron/natron/internal/pack"
 	"github.com/natron/natron/internal/wire"
@@ -37,6 +38,9 @@ const (
 	returnBytes = 256 << 20
 	// A return this small is always taken, as every job needs one. MaxJobs bounds them.
 	smallReturn = 4 << 10
+
+	// A return that the master has stored within this time needs no fsync here.
+	returnSync = time.Second
 )
 
 // ErrFull is wrapped by the error for what there is no room for.
@@ -59,6 +63,7 @@ type Spool struct {
 	written uint64 // how many records there have been
 	broken  bool   // the file lacks something, and must be written anew
 	closed  bool
+	overdue *time.Timer // set while a return awaits its fsync
 
 	id      string
 	last    uint64 // the highest number given
@@ -138,12 +143,37 @@ func (s *Spool) Begin(jid, fun string) error {
 // Return queues a job's return. If the error wraps [ErrFull] or [ErrUnfit], it has
 // not. After any other the return is delivered, unless the process ends first.
 func (s *Spool) Return(jid string, r wire.Return) error {
-	return s.add(wire.Item{JID: jid, Return: &r})
+	if err := s.add(wire.Item{JID: jid, Return: &r}); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	if s.overdue == nil {
+		s.overdue = time.AfterFunc(returnSync, s.syncUndelivered)
+	}
+	broken := s.broken
+	s.mu.Unlock()
+	if broken {
+		return s.sync()
+	}
+	return nil
 }
 
-// Event queues an event that a job sends, with errors as for [Spool.Return].
+func (s *Spool) syncUndelivered() {
+	s.mu.Lock()
+	undelivered := len(s.pending) > 0
+	s.overdue = nil
+	s.mu.Unlock()
+	if undelivered {
+		_ = s.sync() // the next job's start tries again, and reports it
+	}
+}
+
+// Event durably queues an event that a job sends, with errors as for [Spool.Return].
 func (s *Spool) Event(jid string, e wire.Event) error {
-	return s.add(wire.Item{JID: jid, Event: &e})
+	if err := s.add(wire.Item{JID: jid, Event: &e}); err != nil {
+		return err
+	}
+	return s.sync()
 }
 
 func (s *Spool) add(item wire.Item) error {
@@ -162,7 +192,7 @@ func (s *Spool) add(item wire.Item) error {
 	case s.ready <- struct{}{}:
 	default:
 	}
-	return s.sync()
+	return nil
 }
 
 func (s *Spool) queue(item wire.Item, payload []byte) error {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -81,6 +83,24 @@ func TestEachStageOutlastsACrash(t *testing.T) {
 			assert.Equal(t, jid == "claimed", claim(t, after, jid), jid)
 		}
 	}
+}
+
+func TestOnlyAReturnThatTheMasterIsSlowToStoreIsSynced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := fresh(t)
+		unsynced := func() bool {
+			time.Sleep(returnSync)
+			synctest.Wait()
+			s.syncing.Lock()
+			defer s.syncing.Unlock()
+			return s.synced < s.written
+		}
+		run(t, s, "stored", nil)
+		drain(t, s)
+		assert.True(t, unsynced())
+		run(t, s, "waiting", nil)
+		assert.False(t, unsynced())
+	})
 }
 
 func TestTornAnywhere(t *testing.T) {
