@@ -99,7 +99,7 @@ func New(ctx context.Context, config Config) (*Member, error) {
 	return m, nil
 }
 
-// Join takes a seat, and reports whether there was no other master. Call [Member.Run] next.
+// Join takes a seat, and reports whether no other master had one before. Call [Member.Run] next.
 func (m *Member) Join(ctx context.Context, partitions int) (first bool, err error) {
 	m.mu.Lock()
 	m.partitions = partitions
@@ -120,7 +120,8 @@ func (m *Member) Join(ctx context.Context, partitions int) (first bool, err erro
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	others := m.present()
+	// Seats are in the order of their taking. Of masters that start together, one must be the first.
+	others := slices.DeleteFunc(m.present(), func(s seat) bool { return m.table.seatOf(s.Boot) > m.table.seatOf(m.boot) })
 	if slices.ContainsFunc(others, func(s seat) bool { return s.Name == m.config.Name }) {
 		return false, fmt.Errorf("another master of the cluster has the id %q; give each its own", m.config.Name)
 	}
