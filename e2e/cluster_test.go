@@ -202,6 +202,22 @@ func TestARelayMovesToAnotherMaster(t *testing.T) {
 	})
 }
 
+func TestARelayThatIsNoLongerListedLosesItsLinkToSeparateServers(t *testing.T) {
+	l := newLab(t)
+	const sites = "sites: {oslo: {minions: ['oslo-*'], relays: ['%s']}}"
+	l.write("master/master.d/sites.conf", fmt.Sprintf(sites, l.relayFinger("r1")))
+	r := l.newRig(true)
+	r.startMasters()
+	relay := (&site{fleet: r.fleet}).startRelay("r1", r.nth(1).relays)
+
+	l.write("master/master.d/sites.conf", fmt.Sprintf(sites, l.relayFinger("r2")))
+	for _, h := range r.hosts {
+		h.stop(syscall.SIGTERM)
+		h.awaitReady(h.boot())
+	}
+	relay.awaitText("the master refuses this relay's key")
+}
+
 func TestMastersSayThatTheirFilesDiffer(t *testing.T) {
 	l := newLab(t)
 	l.write("states/app/init.sls", logs("same"))

@@ -17,7 +17,7 @@ const (
 	// account is natron's, on servers that are not its own.
 	account = "NATRON"
 	// The servers answer the master's questions about themselves on these.
-	connectionsInbox, settingsInbox = ".connections", ".settings"
+	connectionsInbox, leavesInbox, settingsInbox = ".connections", ".leaves", ".settings"
 )
 
 // ServerSettings returns what NATS servers must include in their settings. They then ask the masters whom to let in.
@@ -108,6 +108,30 @@ func (r *Remote) Expel(name string) {
 	}
 }
 
+// ExpelLeaves closes, on every server, the links of the leaf nodes whose names are not listed. It does not wait.
+func (r *Remote) ExpelLeaves(listed func(name string) bool) error {
+	_, err := r.system.Subscribe(r.inbox+leavesInbox, func(msg *nats.Msg) {
+		var answer server.ServerAPILeafzResponse
+		if json.Unmarshal(msg.Data, &answer) != nil || answer.Data == nil {
+			return
+		}
+		for _, leaf := range answer.Data.Leafs {
+			if !listed(leaf.Name) {
+				r.kick(answer.Data.ID, leaf.ID)
+			}
+		}
+	})
+	if err != nil {
+		return err
+	}
+	question, _ := json.Marshal(server.LeafzOptions{Account: account}) // it has only plain fields
+	return r.system.PublishRequest("$SYS.REQ.SERVER.PING.LEAFZ", r.inbox+leavesInbox, question)
+}
+
+func (r *Remote) kick(serverID string, connection uint64) {
+	_ = r.system.PublishRequest("$SYS.REQ.SERVER."+serverID+".KICK", r.inbox, fmt.Appendf(nil, `{"cid": %d}`, connection)) // it fails as the question would
+}
+
 // listenAsSystem acts on the servers' answers, and asks the first question.
 func (r *Remote) listenAsSystem() error {
 	r.inbox = r.system.NewInbox()
@@ -117,7 +141,7 @@ func (r *Remote) listenAsSystem() error {
 			return
 		}
 		for _, c := range answer.Data.Conns {
-			_ = r.system.PublishRequest("$SYS.REQ.SERVER."+answer.Data.ID+".KICK", r.inbox, fmt.Appendf(nil, `{"cid": %d}`, c.Cid)) // it fails as Expel does
+			r.kick(answer.Data.ID, c.Cid)
 		}
 	})
 	_, syncErr := r.system.Subscribe(r.inbox+settingsInbox, func(msg *nats.Msg) {

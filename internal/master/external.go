@@ -21,8 +21,7 @@ import (
 // dialServers connects to a cluster's NATS servers that are not the masters themselves, and waits for them to come up.
 func (m *Master) dialServers(ctx context.Context, secret cluster.Secret) (err error) {
 	s := m.settings
-	// The directory marks this master as a cluster's, as an own server's store would.
-	if err := os.MkdirAll(filepath.Join(s.DataDir(), bus.RoutedDir), 0o700); err != nil {
+	if err := os.MkdirAll(s.DataDir(), 0o700); err != nil {
 		return err
 	}
 	if m.unlock, err = lockfile.Claim(filepath.Join(s.DataDir(), "lock")); err != nil {
@@ -45,7 +44,8 @@ func (m *Master) dialServers(ctx context.Context, secret cluster.Secret) (err er
 		switch m.remote, err = bus.Dial(ctx, remote); {
 		case err == nil:
 			m.bus, m.store.Conn, m.front = m.remote, m.remote.Conn, m.remote.Front
-			return nil
+			// The directory marks this master as a cluster's, as an own server's store would.
+			return os.MkdirAll(filepath.Join(s.DataDir(), bus.RoutedDir), 0o700)
 		case !errors.Is(err, bus.ErrAway):
 			return s.FaultAt(err, "cluster")
 		case pause > time.Second:
@@ -57,6 +57,15 @@ func (m *Master) dialServers(ctx context.Context, secret cluster.Secret) (err er
 			return ctx.Err()
 		}
 	}
+}
+
+// guardServers says who may be on those servers, until ctx ends. A link there outlasts
+// the restart with which a relay is taken from the settings, so it is cut here.
+func (m *Master) guardServers(ctx context.Context) error {
+	if err := m.remote.ExpelLeaves(m.sites.Lists); err != nil {
+		m.logger.Error("cannot cut off the relays that are no longer listed; restart this master to try again", "error", err)
+	}
+	return m.remote.Admit(ctx, m.admit)
 }
 
 // revoke cuts off a minion whose key no longer stands.

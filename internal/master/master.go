@@ -215,7 +215,7 @@ func (m *Master) Run(ctx context.Context) error {
 	if m.server != nil {
 		group.Go(func() error { return m.server.Watch(ctx) })
 	} else {
-		group.Go(func() error { return m.remote.Admit(ctx, m.admit) })
+		group.Go(func() error { return m.guardServers(ctx) })
 	}
 	group.Go(func() error { m.fleet.Run(ctx); return nil })
 	group.Go(func() error { return m.sites.Run(ctx) })

@@ -96,6 +96,12 @@ func (s *Sites) listing(relay wire.Relay) *site {
 	return nil
 }
 
+// Lists reports whether a leaf's name is that of a relay which may connect.
+func (s *Sites) Lists(name string) bool {
+	relay, err := wire.ParseRelay(name)
+	return err == nil && s.listing(relay) != nil
+}
+
 // Admit says what a leaf's connection may carry.
 func (s *Sites) Admit(login bus.Login) (bus.Grant, bool) {
 	relay, err := wire.ParseRelay(login.Name)
