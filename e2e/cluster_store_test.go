@@ -44,6 +44,20 @@ func TestWithoutAQuorumMastersRefuse(t *testing.T) {
 	})
 }
 
+func TestAMasterThatWaitsForItsClusterIsNotTakenForAbsent(t *testing.T) {
+	l := newLab(t)
+	r := l.newRig(false)
+	p := r.nth(0).boot()
+	p.await("the command says that it waits", func() bool {
+		return strings.Contains(r.natron("cluster", "status", "-t", "0").stderr, "waiting for its cluster")
+	})
+	l.write("m1/minion", "root_dir: .\nid: m1\nmaster: "+r.nth(0).clients+"\n")
+	l.start(l.on("m1", "natron", "minion")).awaitText("is without its cluster")
+
+	assert.Zero(t, p.stop(syscall.SIGTERM).code)
+	assert.Contains(t, r.natron("cluster", "status", "-t", "0").stderr, "no master is running")
+}
+
 func TestALoneMastersDataFoundsACluster(t *testing.T) {
 	t.Parallel()
 	eachKind(t, func(t *testing.T, newRig func(*lab) *rig) {
@@ -143,6 +157,30 @@ func TestAStrangerCannotJoinACluster(t *testing.T) {
 	assert.ErrorContains(t, err, "certificate required")
 }
 
+func TestMistakenIDsInAClusterAreNamed(t *testing.T) {
+	l := newLab(t)
+	r := l.newRig(false)
+	settings, _ := l.read("master3/master")
+	rename := func(id string) { l.write("master3/master", strings.Replace(settings, "id: master3", "id: "+id, 1)) }
+
+	rename("master2")
+	twins := []*process{r.nth(1).boot(), r.nth(2).boot()}
+	twins[1].await("one of them tells of the other", func() bool {
+		return strings.Contains(twins[0].stderr.String()+twins[1].stderr.String(), "two masters have one id")
+	})
+	for _, p := range twins {
+		p.stop(syscall.SIGTERM)
+	}
+
+	rename("master3")
+	r.up()
+	r.nth(2).stop(syscall.SIGTERM)
+	rename("other")
+	refused := r.nth(2).natron("master")
+	assert.Equal(t, 1, refused.code)
+	assert.Contains(t, refused.stderr, `knows this master as "master3"`)
+}
+
 func TestUnfitNATSServersAreRefusedByName(t *testing.T) {
 	for info, want := range map[string]string{
 		`INFO {"server_name":"old-one","version":"2.9.10","jetstream":true}`: "the NATS server old-one at ADDR has version 2.9.10, and natron needs 2.11 or later",
@@ -162,6 +200,7 @@ func TestUnfitNATSServersAreRefusedByName(t *testing.T) {
 			l.write("secret", clusterSecret)
 			l.set("master", "cluster: {secret_file: ../secret, nats: ['127.0.0.1:"+port+"']}")
 			assert.Contains(t, l.refusal("master"), strings.ReplaceAll(want, "ADDR", "127.0.0.1:"+port))
+			assert.NoDirExists(t, l.path("master/var/lib/natron/master/cluster"), "which would keep the master from going on alone")
 		})
 	}
 }

@@ -59,12 +59,18 @@ func (s *Server) DropClients() {
 	}
 }
 
-// noteStranger picks out the log line of a server whose certificate is another cluster's, and says once a minute what that means.
+// noteStranger picks out the log lines of a server that cannot be one of this cluster, and says once a minute what they mean.
 func (l *logger) noteStranger(line string) {
-	if !strings.Contains(line, "TLS route handshake error") || !strings.Contains(line, "certificate") {
+	var meaning string
+	switch {
+	case strings.Contains(line, "TLS route handshake error") && strings.Contains(line, "certificate"):
+		meaning = "a master of the list has another secret_file, or is no master"
+	case strings.Contains(line, "Remote server has a duplicate name"):
+		meaning = "two masters have one id, and cannot both join; give each its own"
+	default:
 		return
 	}
 	if now, last := time.Now().Unix(), l.warned.Load(); now-last >= 60 && l.warned.CompareAndSwap(last, now) {
-		l.to.Warn("a master of the list has another secret_file, or is no master", "detail", line)
+		l.to.Warn(meaning, "detail", line)
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/client"
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/lockfile"
 )
 
 // The exit codes are Salt's, and the shell's.
@@ -44,6 +46,8 @@ func (a *app) conclude(ctx context.Context, cmd *cobra.Command, err error) int {
 		return exitUsage
 	case misconfigured:
 		a.note("%v\nnatron: the settings cannot be used; correct them and try again", err)
+	case errors.Is(err, client.ErrNoMaster) && a.masterURL() == "" && a.dataInUse():
+		a.note("natron: the master does not answer yet: it is starting, stopping, or waiting for its cluster. Its log says more.")
 	case errors.Is(err, client.ErrNoMaster) && a.masterURL() == "":
 		a.note("natron: %v\nStart one with:  %s", err, a.spell("master"))
 		a.noteSettings()
@@ -53,6 +57,12 @@ func (a *app) conclude(ctx context.Context, cmd *cobra.Command, err error) int {
 		a.note("natron: %v", err)
 	}
 	return exitFailure
+}
+
+// dataInUse reports whether a natron holds the master's data, as a master does before it opens its socket.
+func (a *app) dataInUse() bool {
+	settings, err := config.LoadMaster(a.dir("master"))
+	return err == nil && lockfile.Held(filepath.Join(settings.DataDir(), "lock"))
 }
 
 // noteSettings helps someone who has not said where the master's settings are.

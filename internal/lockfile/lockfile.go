@@ -34,6 +34,18 @@ func Lock(path string) (unlock func() error, err error) {
 	return func() error { return errors.Join(syscall.Flock(int(file.Fd()), syscall.LOCK_UN), file.Close()) }, nil
 }
 
+// Held reports whether someone has the lock at path. It may take it for a moment, which [Claim] outwaits.
+func Held(path string) bool {
+	if _, err := os.Stat(path); err != nil { // the file is its owner's to make
+		return false
+	}
+	unlock, err := Lock(path)
+	if err == nil {
+		_ = unlock() // closing frees it anyway
+	}
+	return errors.Is(err, ErrHeld)
+}
+
 // Claim is [Lock] for a directory whose owner may just have been killed. A child
 // that it was starting holds its lock for a moment longer.
 func Claim(path string) (unlock func() error, err error) {

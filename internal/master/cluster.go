@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -48,6 +49,11 @@ func (m *Master) openCluster(ctx context.Context) error {
 	if err := m.settle(ctx, secret); err != nil {
 		return err
 	}
+	if !s.Cluster.External() {
+		if _, err := seal.Keep(m.idFile(), func() ([]byte, error) { return []byte(s.ID), nil }); err != nil {
+			return err
+		}
+	}
 	if err := m.loadKeys(); err != nil {
 		return err
 	}
@@ -63,12 +69,20 @@ func (m *Master) openCluster(ctx context.Context) error {
 
 func (m *Master) startRouted(secret cluster.Secret) error {
 	s := m.settings
+	if id, err := os.ReadFile(m.idFile()); err == nil && string(id) != s.ID {
+		return s.FaultAt(fmt.Errorf("the cluster knows this master as %q, and its id is now %q; set id back, "+
+			"as its copy of the data goes by that", id, s.ID), "cluster")
+	}
 	secure, err := secret.RouteTLS()
 	if err != nil {
 		return err
 	}
 	return m.startServer(&bus.Routes{Name: s.ID, Host: s.Interface, Port: s.Cluster.Port, Servers: s.Cluster.Servers(), TLS: secure})
 }
+
+// idFile has the id under which this master's own server has joined. NATS would take
+// it under another for one more server, and go on with a copy less.
+func (m *Master) idFile() string { return filepath.Join(m.settings.DataDir(), bus.RoutedDir, "id") }
 
 func (m *Master) settle(ctx context.Context, secret cluster.Secret) error {
 	s := m.settings

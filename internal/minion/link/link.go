@@ -209,6 +209,7 @@ func (l *Link) explain(addr string, site wire.Site, err error) error {
 	if stranger, ok := errors.AsType[*pki.StrangerError](err); ok {
 		return fmt.Errorf("%s %w: %w", addr, ErrWrongMaster, stranger)
 	}
+	turnedAway := strings.Contains(err.Error(), "remote error: tls: internal error") // crypto/tls has no type for it
 	switch relayed := site != wire.Direct; {
 	case errors.Is(err, nats.ErrAuthorization):
 		err = fmt.Errorf("%s %w, which has the fingerprint %s; on the master, `natron key -L` shows where it stands, and `natron key -a %s` accepts it",
@@ -217,8 +218,10 @@ func (l *Link) explain(addr string, site wire.Site, err error) error {
 			err = fmt.Errorf("%w; it is listed only if the id is among the minions of the site %s", err, site)
 		}
 		return err
-	case relayed && strings.Contains(err.Error(), "remote error: tls: internal error"): // crypto/tls has no type for it
+	case turnedAway && relayed:
 		err = fmt.Errorf("this relay of the site %s has no link to its master", site)
+	case turnedAway:
+		err = errors.New("it takes no minions for now, as it is busy, or is without its cluster")
 	}
 	return fmt.Errorf("%w at %s: %w", wire.ErrUnreachable, addr, err)
 }
