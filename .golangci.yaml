@@ -72,6 +72,8 @@ linters:
     rules:
       - linters: [forbidigo]
         path-except: ^(value|renderers|reactor|orchestrate|internal/core|internal/jinja|internal/saltyaml)/
+      - linters: [gochecknoglobals]
+        source: = lazy\.Regexp\(
       - linters: [forbidigo]
         path: _test\.go$
 formatters:

@@ -20,9 +20,13 @@ type Host struct {
 
 // Scope returns what a template sees in this call: pillar, grains, opts, saltenv,
 // event and salt, with the variables in extra laid over them.
-func (c *Call) Scope(extra value.Map) renderers.Scope {
+func (c *Call) Scope(extra ...value.Map) renderers.Scope {
 	var vars value.MapBuilder
-	vars.Grow(5 + extra.Len())
+	room := 5
+	for _, more := range extra {
+		room += more.Len()
+	}
+	vars.Grow(room)
 	vars.Set("pillar", c.Pillar)
 	vars.Set("grains", c.Grains)
 	vars.Set("opts", c.Opts)
@@ -33,8 +37,8 @@ func (c *Call) Scope(extra value.Map) renderers.Scope {
 			vars.Set(name, c.Event.Get(name))
 		}
 	}
-	for k, v := range extra.All() {
-		vars.Put(k, v)
+	for _, more := range extra {
+		vars.Add(more)
 	}
 	return renderers.Scope{Vars: vars.Map(), Files: c.Host.Files, Env: c.Env, Salt: templateCaller{c}, Now: c.Host.Now}
 }

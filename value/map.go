@@ -9,13 +9,27 @@ import (
 )
 
 // A scan beats hashing up to about this many entries, and most maps are smaller.
-const scanLimit = 12
+const scanLimit = 16
 
 // Map is a frozen mapping that keeps its keys in the order in which they were
 // first set. Keys are scalars, compared as by [Equal]. The zero Map is empty.
 type Map struct{ t *table }
 
 type entry struct{ key, value Value }
+
+// name is an unmarked string as an entry's key. It never leaves its map. Most keys are
+// constants in the program, and such a one takes no memory as a name, but does as a [String].
+type name string
+
+func (name) isValue() {}
+
+// shown returns an entry's key as others know it.
+func (e entry) shown() Value {
+	if n, ok := e.key.(name); ok {
+		return String{text: string(n)}
+	}
+	return e.key
+}
 
 type table struct {
 	entries []entry
@@ -33,6 +47,8 @@ func keyOf(v Value) (k key, scalar bool) {
 	switch v := v.(type) {
 	case nil:
 		return key{}, true
+	case name:
+		return key{kind: 's', text: string(v)}, true
 	case String:
 		return key{kind: 's', text: v.text}, true
 	case Bool:
@@ -65,42 +81,50 @@ func (t *table) find(k key) int {
 		return -1
 	}
 	for i, e := range t.entries {
-		if s, ok := e.key.(String); ok {
-			if k.kind == 's' && s.text == k.text {
-				return i
-			}
-		} else if other, _ := keyOf(e.key); other == k {
+		var found bool
+		switch other := e.key.(type) {
+		case name:
+			found = k.kind == 's' && string(other) == k.text
+		case String:
+			found = k.kind == 's' && other.text == k.text
+		default:
+			id, _ := keyOf(other)
+			found = id == k
+		}
+		if found {
 			return i
 		}
 	}
 	return -1
 }
 
-// Field is one entry for [NewMap].
+// Field is one entry for [NewMap]. [F] makes it.
 type Field struct {
-	Name  string
+	key   Value
 	Value Value
 }
 
 // F returns a [Field].
-func F(name string, v Value) Field { return Field{name, v} }
+func F(key string, v Value) Field { return Field{name(key), v} }
 
 // NewMap returns a map of the fields, in order.
 func NewMap(fields ...Field) Map {
 	var b MapBuilder
 	b.Grow(len(fields))
 	for _, f := range fields {
-		b.Set(f.Name, f.Value)
+		b.Put(f.key, f.Value)
 	}
 	return b.Map()
 }
 
 // Len returns the number of entries.
-func (m Map) Len() int {
+func (m Map) Len() int { return len(m.entries()) }
+
+func (m Map) entries() []entry {
 	if m.t == nil {
-		return 0
+		return nil
 	}
-	return len(m.t.entries)
+	return m.t.entries
 }
 
 // Get returns the value under a string key, or nil.
@@ -127,11 +151,8 @@ func (m Map) Lookup(k Value) (Value, bool) {
 // All iterates over the keys and values in order.
 func (m Map) All() iter.Seq2[Value, Value] {
 	return func(yield func(Value, Value) bool) {
-		if m.t == nil {
-			return
-		}
-		for _, e := range m.t.entries {
-			if !yield(e.key, e.value) {
+		for _, e := range m.entries() {
+			if !yield(e.shown(), e.value) {
 				return
 			}
 		}
@@ -151,9 +172,10 @@ func (m Map) Without(names ...string) Map {
 		return m
 	}
 	var b MapBuilder
-	for k, v := range m.All() {
-		if s, ok := k.(String); !ok || !slices.Contains(names, s.text) {
-			b.Put(k, v)
+	b.Grow(m.Len() - 1)
+	for _, e := range m.t.entries {
+		if id, _ := keyOf(e.key); id.kind != 's' || !slices.Contains(names, id.text) {
+			b.Put(e.key, e.value)
 		}
 	}
 	return b.Map()
@@ -169,7 +191,8 @@ func (m Map) Merge(other Map) Map {
 		return m
 	}
 	b := m.Builder()
-	for k, v := range other.All() {
+	for _, e := range other.t.entries {
+		k, v := e.key, e.value
 		old, _ := m.Lookup(k)
 		if under, ok := old.(Map); ok {
 			if over, ok := v.(Map); ok {
@@ -215,7 +238,14 @@ func (b *MapBuilder) Grow(n int) {
 }
 
 // Set stores v under an unmarked string key.
-func (b *MapBuilder) Set(name string, v Value) { b.Put(Str(name), v) }
+func (b *MapBuilder) Set(key string, v Value) { b.Put(name(key), v) }
+
+// Add stores each entry of m in turn.
+func (b *MapBuilder) Add(m Map) {
+	for _, e := range m.entries() {
+		b.Put(e.key, e.value)
+	}
+}
 
 // Put stores v under k. A key that is already there keeps its place. Put
 // panics if k is a list or a map.

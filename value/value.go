@@ -173,7 +173,7 @@ func Identical(a, b Value) bool {
 	case Map:
 		b, ok := b.(Map)
 		return ok && (a.t == b.t || a.Len() == b.Len() && slices.EqualFunc(a.t.entries, b.t.entries, func(x, y entry) bool {
-			return Identical(x.key, y.key) && Identical(x.value, y.value)
+			return Identical(x.shown(), y.shown()) && Identical(x.value, y.value)
 		}))
 	case BigInt:
 		b, ok := b.(BigInt)
@@ -198,8 +198,9 @@ func Size(v Value) int {
 		}
 	case Map:
 		size += slot
-		for k, item := range v.All() {
-			size += Size(k) + Size(item)
+		for _, e := range v.entries() {
+			k, _ := keyOf(e.key)
+			size += slot + len(k.text) + Size(e.value)
 		}
 	}
 	return size

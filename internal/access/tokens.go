@@ -6,13 +6,13 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/natron/natron/internal/access/policy"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -41,11 +41,11 @@ type Spec struct {
 }
 
 // A name is shown in logs and comments, and so has no room for tricks.
-var plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@+-]*$`)
+var plainName = lazy.Regexp(`^[\pL\pN_][\pL\pN_.@+-]*$`)
 
 // isPlain counts for itself: a count in the pattern would add megabytes to the start of every command.
 func isPlain(name string) bool {
-	return utf8.RuneCountInString(name) <= 128 && plainName.MatchString(name)
+	return utf8.RuneCountInString(name) <= 128 && plainName().MatchString(name)
 }
 
 func (s Spec) check() error {

@@ -4,13 +4,14 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/saltyaml"
 	"github.com/natron/natron/value"
 )
 
 var (
 	// A word of several lines is a script, even if it opens with an assignment.
-	keyword       = regexp.MustCompile(`^([\pL_][\pL\pN_.-]*)=([^=\n].*)?\n?$`)
+	keyword       = lazy.Regexp(`^([\pL_][\pL\pN_.-]*)=([^=\n].*)?\n?$`)
 	groupedDigits = regexp.MustCompile(`^\s*[\d_]*_[\d_]*\s*$`)
 	jobID         = regexp.MustCompile(`^\d{20}$`)
 )
@@ -62,7 +63,7 @@ func isKeyword(word value.String, keyLength int) bool {
 		}
 		own.WriteString(text)
 	}
-	return keyword.MatchString(own.String())
+	return keyword().MatchString(own.String())
 }
 
 // ParseValue reads a word as YAML, unless that would lose some of what was typed.

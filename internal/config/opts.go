@@ -4,12 +4,13 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/traverse"
 	"github.com/natron/natron/value"
 )
 
 var (
-	secretName  = regexp.MustCompile(`(?i)(^|[_.-])(pass|passw(or)?ds?|passphrase|secrets?|tokens?|credentials?|authorization|(api|secret|access|private)[_-]?key)$`)
+	secretName  = lazy.Regexp(`(?i)(^|[_.-])(pass|passw(or)?ds?|passphrase|secrets?|tokens?|credentials?|authorization|(api|secret|access|private)[_-]?key)$`)
 	urlPassword = regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@`)
 )
 
@@ -53,7 +54,7 @@ func markSecrets(v value.Value, secret bool) value.Value {
 		var b value.MapBuilder
 		for k, item := range v.All() {
 			name, _ := k.(value.String)
-			b.Put(k, markSecrets(item, secret || secretName.MatchString(name.Text())))
+			b.Put(k, markSecrets(item, secret || secretName().MatchString(name.Text())))
 		}
 		return b.Map()
 	}

@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/coerce"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/value"
 )
@@ -23,7 +23,7 @@ type Site struct {
 	OutageTimeout time.Duration `setting:"outage_timeout,positive" default:"3600" help:"How long jobs that its minions have taken are awaited while none of its relays is heard."`
 }
 
-var fingerprint = regexp.MustCompile(`^[0-9a-f]{2}(:[0-9a-f]{2}){31}$`)
+var fingerprint = lazy.Regexp(`^[0-9a-f]{2}(:[0-9a-f]{2}){31}$`)
 
 func (m *Master) readSites(l *loader) {
 	for key, given := range m.SiteSettings.All() {
@@ -65,7 +65,7 @@ func (s *Site) settle() error {
 		return errors.New("minions is missing; list globs for the ids of the site's minions")
 	}
 	for i, given := range s.Relays {
-		if s.Relays[i] = strings.ToLower(strings.TrimSpace(given)); !fingerprint.MatchString(s.Relays[i]) {
+		if s.Relays[i] = strings.ToLower(strings.TrimSpace(given)); !fingerprint().MatchString(s.Relays[i]) {
 			return fmt.Errorf("relays: got %q, want the fingerprint that `natron relay` prints: 32 pairs of hex digits, with colons", given)
 		}
 	}

@@ -163,6 +163,8 @@ type Perform struct {
 	Run  string
 	Step int
 	Task orchestrate.Task
+	// The task only asks for work or judges it, and has not been cut off by a crash.
+	harmless bool
 }
 
 // Abort asks for a step under way to be stopped. Its result is no longer wanted.
@@ -213,8 +215,8 @@ func (e Render) Early() bool { return !e.careful }
 // Early implements [Effect]. Rendering may be repeated, so it need not wait.
 func (e Compile) Early() bool { return !e.careful }
 
-// Early implements [Effect]. After a crash the log must show that the step began.
-func (Perform) Early() bool { return false }
+// Early implements [Effect]. After a crash the log must show that a step began, if that changed anything.
+func (e Perform) Early() bool { return e.harmless }
 
 // Early implements [Effect]. It must not overtake the step's [Perform].
 func (Abort) Early() bool { return false }

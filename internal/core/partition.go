@@ -39,6 +39,8 @@ type Config struct {
 	MaxSteps int
 	// Repeatable says whether a step that a crash cut off may be performed again.
 	Repeatable func(orchestrate.Task) bool
+	// Delegates, if set, says whether a step may be performed before its start is durable.
+	Delegates func(orchestrate.Task) bool
 	// Index says which of the Layout's partitions this is.
 	Layout Layout
 	Index  int
@@ -48,6 +50,7 @@ type Config struct {
 type Partition struct {
 	config Config
 	codec  pack.Codec
+	last   decision
 
 	// What follows from the records.
 	progress   Progress
@@ -101,13 +104,22 @@ func New(config Config) *Partition {
 }
 
 // Decide returns the records and the effects that follow from an input. The
-// records have been applied.
+// records have been applied. Both slices are good only until the next call.
 func (p *Partition) Decide(now time.Time, in Input) ([]Record, []Effect) {
 	// The log keeps microseconds, and a recovered partition must equal a live one.
-	d := decision{Partition: p, now: now.Truncate(time.Microsecond).UTC()}
-	in.decide(&d)
+	d := &p.last
+	*d = decision{p, now.Truncate(time.Microsecond).UTC(), emptied(d.records), emptied(d.effects)}
+	in.decide(d)
 	d.grantWorkers()
 	return d.records, d.effects
+}
+
+// emptied returns a slice to use again, unless it has grown large.
+func emptied[T any](s []T) []T {
+	if clear(s); cap(s) > 64 {
+		return nil
+	}
+	return s[:0]
 }
 
 // Apply makes the change that a record states.

@@ -40,7 +40,7 @@ func (d *decision) advance(r *run, in orchestrate.Input) {
 		case orchestrate.Started:
 			task := r.machine().Task(e.Step)
 			task.ByHand = r.Rule == "" && r.Parent == nil && r.Cause.Run == ""
-			d.do(Perform{r.Run, e.Step, task})
+			d.do(Perform{r.Run, e.Step, task, !d.suspects.resumed && d.config.Delegates != nil && d.config.Delegates(task)})
 		case orchestrate.Waiting:
 			d.begin(r, e.Step)
 		case orchestrate.Ended:

@@ -81,7 +81,7 @@ func (w *world) restart() {
 	w.records, w.held, w.due = nil, nil, nil
 	w.partition = core.New(core.Config{Master: "master", MaxSteps: w.maxSteps, Repeatable: func(task orchestrate.Task) bool {
 		return task.Step.Fun != "t.once" && task.Step.Fun != "t.fail"
-	}})
+	}, Delegates: func(task orchestrate.Task) bool { return task.Step.Fun == "t.job" }})
 	var records []core.Record
 	if w.checkpoint != nil {
 		records = w.decode(w.checkpoint)

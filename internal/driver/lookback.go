@@ -23,7 +23,7 @@ func (w *workers) lookBack(e core.LookBack) {
 		return
 	}
 	w.lookers++
-	w.wg.Go(func() {
+	w.crew.run(func() {
 		for looks := w.nextLooks(); len(looks) > 0; looks = w.nextLooks() {
 			events := w.driver.pastEvents(w.ctx, looks)
 			for _, look := range looks {

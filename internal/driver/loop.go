@@ -3,6 +3,7 @@ package driver
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -19,10 +20,14 @@ const (
 	flushTime = 5 * time.Second
 	// While this many records wait for the disk, no further event is taken.
 	maxPending = 20_000
+	// A commit has room made for at most this many records ahead of need.
+	maxForeseen = 2048
 	// A partition that another master wants waits this long for its steps, and otherwise stays.
 	yieldTime = 2 * time.Second
-	// With several partitions most events are another's. A cursor that has only passed over those is committed after this long.
-	cursorDelay = 50 * time.Millisecond
+	// What only a template or the cursor has to show waits this long for a commit that it can share.
+	commitDelay = 5 * time.Millisecond
+	// With several partitions most events are another's, and each would have all of them commit.
+	sharedCommitDelay = 50 * time.Millisecond
 )
 
 // loop is the one goroutine that touches the partition.
@@ -41,16 +46,16 @@ type loop struct {
 	looks     chan func(*core.Partition)
 	stopped   chan struct{}
 
-	wanted    bool
-	next      batch            // what has been decided since the last commit began
-	writing   *batch           // nil unless a commit is under way
-	cursorDue <-chan time.Time // nil unless the cursor alone waits for a commit
+	wanted  bool
+	next    batch  // what has been decided since the last commit began
+	writing *batch // nil unless a commit is under way
 }
 
 // batch is one commit, and what must wait for it.
 type batch struct {
-	due        bool // set even without records, when only the cursor moved
-	checkpoint bool // one is asked for, due or not
+	due        bool
+	overdue    <-chan time.Time // set while something waits that need not be committed at once
+	checkpoint bool             // one is asked for, due or not
 	records    []core.Record
 	effects    []core.Effect
 	answers    []func()
@@ -183,11 +188,12 @@ func (l *loop) serve(ctx context.Context, open bool, done func() bool) error {
 		case in := <-l.inputs:
 			l.take(in)
 		case q := <-questions:
-			records := l.decide(q.input)
-			l.next.due, l.next.answers = true, append(l.next.answers, func() { q.answer <- records })
+			records := slices.Clone(l.decide(q.input))
+			l.next.answers = append(l.next.answers, func() { q.answer <- records })
+			l.next.due = l.next.due || len(records) == 0
 		case look := <-l.looks:
 			look(l.partition)
-		case <-l.cursorDue:
+		case <-l.next.overdue:
 			l.next.due = true
 		case <-l.lease.Wanted():
 			l.wanted = true
@@ -211,9 +217,15 @@ func (l *loop) arrive(events []core.Arrived) {
 		l.decide(arrived)
 	}
 	if len(l.driver.held) == 1 {
-		l.next.due = true
-	} else if l.cursorDue == nil {
-		l.cursorDue = time.After(cursorDelay)
+		l.commitWithin(commitDelay)
+	} else {
+		l.commitWithin(sharedCommitDelay)
+	}
+}
+
+func (l *loop) commitWithin(d time.Duration) {
+	if l.next.overdue == nil && !l.next.due {
+		l.next.overdue = time.After(d)
 	}
 }
 
@@ -225,6 +237,8 @@ func (l *loop) take(in core.Input) {
 	}
 }
 
+// decide holds back the commit of a decision whose effects are all early. Their results
+// follow in a moment, and so a lone event takes one commit to its first step, not three.
 func (l *loop) decide(in core.Input) []core.Record {
 	records, effects := l.partition.Decide(time.Now(), in)
 	l.next.records = append(l.next.records, records...)
@@ -235,12 +249,18 @@ func (l *loop) decide(in core.Input) []core.Record {
 			l.next.effects = append(l.next.effects, effect)
 		}
 	}
-	l.next.due = l.next.due || len(records)+len(l.next.effects) > 0
+	switch {
+	case len(l.next.effects) > 0, len(records) > 0 && len(effects) == 0:
+		l.next.due = true
+	case len(records) > 0:
+		l.commitWithin(commitDelay)
+	}
 	return records
 }
 
 func (l *loop) commit(last bool) {
-	l.writing, l.next, l.cursorDue = new(l.next), batch{}, nil
+	// The next is likely to be as large, and growing it would cost more than deciding does.
+	l.writing, l.next = new(l.next), batch{records: make([]core.Record, 0, min(len(l.next.records), maxForeseen)+1)}
 	w := write{records: append(l.writing.records, l.partition.Progress(last))}
 	if last || l.writing.checkpoint || l.committer.checkpointDue() {
 		w.checkpoint = l.partition.Checkpoint(time.Now(), last)

@@ -51,7 +51,9 @@ func (d *Driver) Copies(ctx context.Context) (*jetstream.ClusterInfo, error) {
 
 func (d *Driver) recover(ctx context.Context, index int, lease lease) (*loop, error) {
 	c := &d.config
-	partition := core.New(core.Config{Master: c.ID, MaxSteps: c.MaxSteps, Repeatable: c.Host.Repeatable, Layout: d.Layout(), Index: index})
+	partition := core.New(core.Config{
+		Master: c.ID, MaxSteps: c.MaxSteps, Repeatable: c.Host.Repeatable, Delegates: c.Host.Delegates, Layout: d.Layout(), Index: index,
+	})
 	writer, err := d.log.Recover(ctx, index, c.Logger, partition.Apply)
 	if err == nil {
 		err = d.log.Sync(ctx)

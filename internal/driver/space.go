@@ -27,6 +27,7 @@ type space struct {
 	// oversize is set while the log is past its size, and retention can free no more.
 	oversize atomic.Bool
 	refusing atomic.Bool
+	roomy    atomic.Int64 // when the disk last had room, in Unix milliseconds
 }
 
 // Accepting returns nil while new events are taken, and otherwise why they are
@@ -68,11 +69,15 @@ func (s *space) check() error {
 	return err
 }
 
-// shortage asks the disk each time. That costs little beside an event, and leaves nothing to poll.
+// shortage asks the disk for each event, and so leaves nothing to poll. Those of one millisecond share an answer.
 func (s *space) shortage() error {
 	if s.oversize.Load() {
 		return fmt.Errorf("%w: the log is past its limit of %d MiB (max_store_mb), and open runs or unprocessed events need all of it",
 			journal.ErrFull, s.limits.MaxBytes/mebibyte)
+	}
+	now := time.Now().UnixMilli()
+	if s.roomy.Load() == now {
+		return nil
 	}
 	var disk unix.Statfs_t
 	// A file system that does not tell its size is taken to have room.
@@ -83,5 +88,6 @@ func (s *space) shortage() error {
 				journal.ErrFull, free/mebibyte, s.limits.MinFree/mebibyte)
 		}
 	}
+	s.roomy.Store(now)
 	return nil
 }

@@ -21,7 +21,7 @@ type workers struct {
 	lease   lease
 	results chan<- core.Input
 	ctx     context.Context
-	wg      sync.WaitGroup
+	crew    crew
 
 	mu         sync.Mutex
 	lanes      map[string]*lane
@@ -53,7 +53,7 @@ func (w *workers) start(ctx context.Context) (stop func()) {
 	return sync.OnceFunc(func() {
 		cancel()
 		ended := make(chan struct{})
-		go func() { w.wg.Wait(); close(ended) }()
+		go func() { w.crew.Wait(); close(ended) }()
 		select {
 		case <-ended:
 		case <-time.After(cancelTime):
@@ -108,7 +108,7 @@ func (w *workers) perform(e core.Perform) {
 	w.mu.Lock()
 	w.performing[step] = performance{time.Now(), cancel}
 	w.mu.Unlock()
-	w.wg.Go(func() {
+	w.crew.run(func() {
 		if !w.allowed() {
 			return
 		}
@@ -124,7 +124,7 @@ func (w *workers) dispatch(e core.Dispatch) {
 		fleet.Dispatch(e)
 		return
 	}
-	w.wg.Go(func() {
+	w.crew.run(func() {
 		for _, id := range e.Minions {
 			w.report(core.GivenUp{JID: e.JID, Answer: orchestrate.Answer{Minion: id, Status: orchestrate.MinionNotAttempted, Reason: "this engine has no minions"}})
 		}
@@ -163,7 +163,7 @@ func (w *workers) inLane(name string, job func() core.Input) {
 		return
 	}
 	l.running++
-	w.wg.Go(func() {
+	w.crew.run(func() {
 		for ; job != nil; job = w.nextIn(name) {
 			if w.allowed() {
 				w.report(job())

@@ -25,7 +25,7 @@ import (
 
 const (
 	// Changing the layout of the index only costs a rebuild.
-	layout = "4"
+	layout = "5"
 	// Entries are written in batches, and read from memory until then.
 	flushAfter   = time.Second
 	flushEntries = 10_000

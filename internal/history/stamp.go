@@ -80,7 +80,6 @@ func split(data []byte) (label, packed []byte) {
 // the ids in their tags, which would otherwise make nearly every label distinct.
 type digest struct {
 	least       header
-	entries     int
 	labels, ids []byte
 	seen        map[string]bool
 	shape       []byte
@@ -88,12 +87,12 @@ type digest struct {
 
 func (d *digest) reset() {
 	clear(d.seen)
-	d.least, d.entries, d.labels, d.ids = header{math.MaxInt64, math.MaxUint64}, 0, d.labels[:0], append(d.ids[:0], '/')
+	d.least, d.labels, d.ids = header{math.MaxInt64, math.MaxUint64}, d.labels[:0], append(d.ids[:0], '/')
 }
 
 func (d *digest) add(data []byte) {
 	h := headerOf(data)
-	d.least, d.entries = header{min(d.least.micros, h.micros), min(d.least.seq, h.seq)}, d.entries+1
+	d.least = header{min(d.least.micros, h.micros), min(d.least.seq, h.seq)}
 	label, _ := split(data)
 	tagAt := bytes.LastIndex(label, []byte(fieldEnd)) + 1
 	d.shape = append(d.shape[:0], label[:tagAt]...)

@@ -1,10 +1,10 @@
 package history
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"go.etcd.io/bbolt"
@@ -38,8 +38,8 @@ func (t *table[T]) find(h *History, id string) (*T, error) {
 	}
 	entry := new(T)
 	return entry, h.view(func(tx *bbolt.Tx) error {
-		if b := tx.Bucket([]byte(t.name)); b != nil {
-			if data := b.Get([]byte(id)); data != nil {
+		if b := t.blocks(tx); b.entries != nil {
+			if data := b.get(id); data != nil {
 				_, packed := split(data)
 				return h.codec.Unmarshal(packed, entry)
 			}
@@ -77,24 +77,16 @@ func (t *table[T]) write(tx *bbolt.Tx, codec *pack.Codec) error {
 		}
 		bucket.FillPercent = 0.95 // ids grow, so pages are filled once
 	}
-	b := t.blocks(tx)
-	var touched []span
-	var buffer []byte
-	for _, id := range slices.Sorted(maps.Keys(t.changed)) {
-		buffer = codec.Append(t.stamp(t.changed[id]).append(buffer[:0]), t.changed[id])
-		if err := b.entries.Put([]byte(id), slices.Clone(buffer)); err != nil {
-			return err
-		}
-		if n := len(touched); n == 0 || !touched[n-1].reaches(id) {
-			touched = append(touched, b.around(id))
-		}
+	// An entry takes about this much. More is no harm: the rows keep the buffers that they were written in.
+	const usualBytes = 192
+	rows, buffer := make([]row, 0, len(t.changed)), make([]byte, 0, usualBytes*len(t.changed))
+	for id, entry := range t.changed {
+		start := len(buffer)
+		buffer = codec.Append(t.stamp(entry).append(append(buffer, id...)), entry)
+		rows = append(rows, row{buffer[start : start+len(id)], buffer[start+len(id):]})
 	}
-	for _, block := range touched {
-		if err := b.summarize(block); err != nil {
-			return err
-		}
-	}
-	return nil
+	slices.SortFunc(rows, func(a, b row) int { return bytes.Compare(a.id, b.id) })
+	return t.blocks(tx).put(rows)
 }
 
 // scan gives take the written entries that are selected, the newest first, for as long as it returns true.

@@ -2,9 +2,11 @@ package journal
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -73,6 +75,21 @@ func TestRecoveryReadsTheCheckpointAndTheTail(t *testing.T) {
 	blobs, err := w.log.blobs.List(t.Context())
 	require.NoError(t, err)
 	assert.Len(t, blobs, 2, "the older checkpoint should be gone")
+}
+
+func TestCommitsOfManyRecordsAreCompressed(t *testing.T) {
+	f := start(t)
+	w, _ := f.recover()
+	var want []core.Record
+	for _, run := range []string{"a run", rand.Text(), strings.Repeat("large", 10_000)} {
+		records := slices.Repeat([]core.Record{closed(run)}, compressFrom)
+		stored, err := w.log.stream.GetMsg(t.Context(), f.commit(w, records...))
+		require.NoError(t, err)
+		assert.Less(t, len(stored.Data), plainSize(stored.Header, stored.Data)/5)
+		want = append(want, records...)
+	}
+	_, records := f.recover()
+	assert.Equal(t, want, records)
 }
 
 func TestAReplacedWriterCannotCommit(t *testing.T) {

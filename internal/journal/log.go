@@ -46,6 +46,7 @@ const (
 
 	formatHeader  = "Natron-Format"
 	blobHeader    = "Natron-Blob"
+	packingHeader = "Natron-Packing" // how the body is compressed, if it is
 	writerHeader  = "Natron-Commit"  // tells a retry whether its first try landed
 	coversHeader  = "Natron-Covers"  // on a checkpoint: the last commit that it includes
 	floorHeader   = "Natron-Floor"   // on what is kept: the first commit that was not removed
@@ -144,7 +145,7 @@ func (l *Log) readWhole(ctx context.Context, seq uint64) (Commit, error) {
 	}
 	commit, err := l.decode(ctx, msg)
 	if err == nil && msg.Header.Get(blobHeader) == "" { // a blob is too large to hold on to
-		l.fetched.add(commit, len(msg.Data))
+		l.fetched.add(commit, plainSize(msg.Header, msg.Data))
 	}
 	return commit, err
 }
@@ -152,19 +153,18 @@ func (l *Log) readWhole(ctx context.Context, seq uint64) (Commit, error) {
 // Follow calls take with each commit from a sequence number on, as they come,
 // until ctx ends or take fails. It passes over those below the floor.
 func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) error {
+	place := new(follower)
+	defer l.recent.leave(place)
 	for seq := from; ; seq++ {
 		seq = max(seq, l.Floor())
 		if err := l.Await(ctx, seq); err != nil {
 			return err
 		}
-		commit, err := l.Read(ctx, seq)
-		for store.Transient(err) && ctx.Err() == nil {
-			select {
-			case <-time.After(time.Second):
-			case <-ctx.Done():
-			}
-			commit, err = l.Read(ctx, seq)
+		if !l.store.Shared() {
+			l.recent.awaitOvertaken(ctx, seq)
 		}
+		l.recent.move(place, seq)
+		commit, err := l.insist(ctx, seq)
 		if err == nil {
 			err = take(commit)
 		} else if errors.Is(err, ErrPurged) {
@@ -174,6 +174,23 @@ func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) 
 			return err
 		}
 	}
+}
+
+// insist reads a commit that the log is known to have. A leader that has just been replaced may not have it.
+func (l *Log) insist(ctx context.Context, seq uint64) (Commit, error) {
+	commit, err := l.Read(ctx, seq)
+	for waited := time.Duration(0); ctx.Err() == nil; waited += time.Second {
+		stale := errors.Is(err, jetstream.ErrMsgNotFound) && l.store.Shared() && waited < store.Election
+		if !stale && !store.Transient(err) {
+			break
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+		}
+		commit, err = l.Read(ctx, seq)
+	}
+	return commit, err
 }
 
 func replaceable(subject string) bool {
@@ -225,6 +242,9 @@ func (l *Log) unwrap(ctx context.Context, msg *jetstream.RawStreamMsg, into any)
 	data := msg.Data
 	if name := msg.Header.Get(blobHeader); name != "" {
 		data, err = l.getBlob(ctx, name)
+	}
+	if err == nil {
+		data, err = expand(msg.Header, data)
 	}
 	if err == nil {
 		err = l.codec.Unmarshal(data, into)

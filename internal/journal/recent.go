@@ -3,30 +3,41 @@ package journal
 import (
 	"context"
 	"sync"
+	"time"
 )
 
-// Readers that keep up never leave these bounds, and so decode nothing.
 const (
-	recentCommits = 512
-	recentBytes   = 2 << 20
+	// Commits are held until all who follow the log are recentBytes past them, so they decode nothing.
+	// One that is more than mostBytes behind does, as it would otherwise fill the memory.
+	recentBytes, mostBytes = 2 << 20, 16 << 20
+	// commitBytes is charged for each commit besides its size.
+	commitBytes = 1 << 10
+
+	overtakenTime = 50 * time.Millisecond
 )
 
 // recent holds the last commits that it was given, and wakes those who wait for one.
 type recent struct {
-	mu      sync.Mutex
-	last    uint64
-	grown   chan struct{} // closed when last grows; nil while nobody waits
-	commits map[uint64]kept
-	order   []uint64
-	bytes   int
+	mu        sync.Mutex
+	last      uint64
+	grown     chan struct{} // closed when last grows or a gap is filled; nil while nobody waits
+	commits   map[uint64]kept
+	order     []uint64
+	bytes     int // of all that it was ever given
+	followers map[*follower]struct{}
 }
 
 type kept struct {
 	Commit
-	size int
+	start int // the bytes before it
 }
 
-func newRecent(last uint64) *recent { return &recent{last: last, commits: map[uint64]kept{}} }
+// follower is the start of the last commit that a reader has found here. It is guarded by its recent's mu.
+type follower struct{ start int }
+
+func newRecent(last uint64) *recent {
+	return &recent{last: last, commits: map[uint64]kept{}, followers: map[*follower]struct{}{}}
+}
 
 func (r *recent) add(commit Commit, size int) {
 	r.mu.Lock()
@@ -34,23 +45,55 @@ func (r *recent) add(commit Commit, size int) {
 	if _, held := r.commits[commit.Seq]; held {
 		return
 	}
-	// Making room first keeps even an outsize commit until the next one.
-	for len(r.order) >= recentCommits || len(r.order) > 0 && r.bytes > recentBytes {
-		r.bytes -= r.commits[r.order[0]].size
+	r.commits[commit.Seq], r.order = kept{commit, r.bytes}, append(r.order, commit.Seq)
+	r.bytes += size + commitBytes
+	r.shed()
+	if commit.Seq <= r.last {
+		r.wake()
+	}
+}
+
+// shed keeps the last commit, even an outsize one. The caller holds mu.
+func (r *recent) shed() {
+	slowest := r.bytes
+	for f := range r.followers {
+		slowest = min(slowest, f.start)
+	}
+	for from := max(slowest-recentBytes, r.bytes-mostBytes); len(r.order) > 1 && r.commits[r.order[0]].start < from; {
 		delete(r.commits, r.order[0])
 		r.order = r.order[1:]
 	}
-	r.commits[commit.Seq], r.order, r.bytes = kept{commit, size}, append(r.order, commit.Seq), r.bytes+size
+}
+
+// move notes which commit a follower has come to.
+func (r *recent) move(f *follower, seq uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if commit, held := r.commits[seq]; held {
+		f.start, r.followers[f] = commit.start, struct{}{}
+		r.shed()
+	}
+}
+
+func (r *recent) leave(f *follower) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.followers, f)
 }
 
 // reach notes that the log has a commit, and so all those before it.
 func (r *recent) reach(seq uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if seq <= r.last {
-		return
+	if seq > r.last {
+		r.last = seq
+		r.wake()
 	}
-	if r.last = seq; r.grown != nil {
+}
+
+// wake's caller holds mu.
+func (r *recent) wake() {
+	if r.grown != nil {
 		close(r.grown)
 		r.grown = nil
 	}
@@ -70,9 +113,30 @@ func (r *recent) head() uint64 {
 }
 
 func (r *recent) await(ctx context.Context, seq uint64) error {
+	return r.until(ctx, func() bool { return r.last >= seq })
+}
+
+// awaitOvertaken waits a moment for a commit whose writer has been slower to tell of it than that of a later one.
+func (r *recent) awaitOvertaken(ctx context.Context, seq uint64) {
+	noGap := func() bool {
+		_, held := r.commits[seq]
+		return held || len(r.order) == 0 || seq < r.order[0]
+	}
+	r.mu.Lock()
+	overtaken := !noGap()
+	r.mu.Unlock()
+	if overtaken {
+		ctx, cancel := context.WithTimeout(ctx, overtakenTime)
+		defer cancel()
+		_ = r.until(ctx, noGap) // or else the store has it
+	}
+}
+
+// until calls holds under mu.
+func (r *recent) until(ctx context.Context, holds func() bool) error {
 	for ctx.Err() == nil {
 		r.mu.Lock()
-		if r.last >= seq {
+		if holds() {
 			r.mu.Unlock()
 			return nil
 		}

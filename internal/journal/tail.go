@@ -56,7 +56,7 @@ func (l *Log) overhear(ctx context.Context, msg *nats.Msg) {
 		l.recent.add(Commit{Seq: seq}, 0)
 	case !held && msg.Header.Get(blobHeader) == "":
 		if commit, err := l.decode(ctx, &jetstream.RawStreamMsg{Subject: subject, Sequence: seq, Header: msg.Header, Data: msg.Data}); err == nil {
-			l.recent.add(commit, len(msg.Data))
+			l.recent.add(commit, plainSize(msg.Header, msg.Data))
 		}
 	}
 }

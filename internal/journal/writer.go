@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -35,7 +36,8 @@ type Writer struct {
 	logger    *slog.Logger
 	name      string
 	last      uint64
-	buffer    []byte
+	// These are used again for each commit.
+	plain, compressed []byte
 
 	commits, bytes int // since the last checkpoint was begun
 	checkpointSize atomic.Int64
@@ -70,7 +72,7 @@ func (l *Log) Recover(ctx context.Context, partition int, logger *slog.Logger, a
 		if err != nil {
 			return nil, err
 		}
-		w.last, w.commits, w.bytes = msg.Sequence, w.commits+1, w.bytes+len(msg.Data)
+		w.last, w.commits, w.bytes = msg.Sequence, w.commits+1, w.bytes+plainSize(msg.Header, msg.Data)
 	}
 }
 
@@ -100,10 +102,7 @@ func (l *Log) replay(ctx context.Context, msg *jetstream.RawStreamMsg, events *C
 // Commit returns once the records are durable, with their sequence number. It
 // tries until ctx ends, as what was decided cannot be taken back.
 func (w *Writer) Commit(ctx context.Context, records []core.Record) (uint64, error) {
-	data := w.log.codec.Append(w.buffer[:0], &records)
-	if len(data) <= w.log.maxPayload {
-		w.buffer = data
-	}
+	data, size, packing := w.encode(records)
 	var msg *nats.Msg
 	var sent func()
 	defer func() {
@@ -118,11 +117,11 @@ func (w *Writer) Commit(ctx context.Context, records []core.Record) (uint64, err
 			msg, sent, err = w.log.message(ctx, recordsSubject(w.partition), data)
 		}
 		if err == nil {
-			seq, err = w.publish(ctx, msg)
+			seq, err = w.publish(ctx, msg, packing)
 		}
 		if w.log.wrote(err); err == nil {
-			w.last, w.commits, w.bytes = seq, w.commits+1, w.bytes+len(data)
-			w.log.stored(Commit{Seq: seq, Records: records, Partition: w.partition}, len(data))
+			w.last, w.commits, w.bytes = seq, w.commits+1, w.bytes+size
+			w.log.stored(Commit{Seq: seq, Records: records, Partition: w.partition}, size)
 			return seq, nil
 		}
 		if errors.Is(err, ErrReplaced) || errors.Is(err, nats.ErrConnectionClosed) || ctx.Err() != nil {
@@ -136,7 +135,25 @@ func (w *Writer) Commit(ctx context.Context, records []core.Record) (uint64, err
 	}
 }
 
-func (w *Writer) publish(ctx context.Context, msg *nats.Msg) (uint64, error) {
+// encode returns a commit's body, which is good until the next, and its size before any packing.
+func (w *Writer) encode(records []core.Record) (body []byte, size int, packing string) {
+	body = w.log.codec.Append(w.plain[:0], &records)
+	if size = len(body); size <= w.log.maxPayload {
+		w.plain = body
+	}
+	if len(records) < compressFrom || s2.MaxEncodedLen(size) < 0 {
+		return body, size, ""
+	}
+	if body = s2.Encode(w.compressed[:cap(w.compressed)], body); size <= w.log.maxPayload {
+		w.compressed = body
+	}
+	return body, size, s2Packing
+}
+
+func (w *Writer) publish(ctx context.Context, msg *nats.Msg, packing string) (uint64, error) {
+	if packing != "" {
+		msg.Header.Set(packingHeader, packing)
+	}
 	mine := w.name + "." + strconv.FormatUint(w.last, 10)
 	msg.Header.Set(writerHeader, mine)
 	ack, err := w.log.publish(ctx, msg, jetstream.WithExpectLastSequencePerSubject(w.last))

@@ -108,6 +108,8 @@ func (m *Master) addMasters(ctx context.Context, s *standing) {
 	}
 	if want := len(m.settings.Cluster.Masters); len(seats) < want {
 		s.problem("%d of the %d masters are at work", len(seats), want)
+	} else if want > 0 && len(seats) > want {
+		s.problem("%d masters are at work, and cluster.masters lists %d", len(seats), want)
 	}
 	if s.Differences = differences(seats, reports); len(s.Differences) > 0 {
 		s.problem("the masters differ in %s", spell(s.Differences))

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/natron/natron/internal/driver"
+	"github.com/natron/natron/internal/heap"
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/orchestrate"
@@ -58,9 +59,13 @@ func New() *Metrics {
 	m.commitTime = histogram("commit_duration_seconds", "The time to write a commit to the disk.",
 		[]float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10})
 	m.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{Namespace: namespace}))
+	m.registry.MustRegister(prometheus.NewGaugeFunc(
+		prometheus.GaugeOpts{Namespace: namespace, Name: "heap_live_bytes", Help: "What the last collection found in use."}, liveHeap))
 	m.startAtZero()
 	return m
 }
+
+func liveHeap() float64 { return float64(heap.Live()) }
 
 // startAtZero makes the series that alerts ask about. Prometheus sees no increase in one that is born at 1.
 func (m *Metrics) startAtZero() {

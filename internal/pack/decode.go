@@ -171,9 +171,9 @@ func (d *decoder) fields(v reflect.Value) {
 	l := d.codec.layoutOf(v.Type())
 	for n := d.count(majorMap); n > 0 && d.err == nil; n-- {
 		name, known := d.bytes(), false
-		for i := range l.names {
-			if known = l.names[i] == string(name); known {
-				d.reflected(v.Field(l.fields[i]))
+		for i := range l.fields {
+			if known = l.fields[i].name == string(name); known {
+				d.reflected(v.Field(l.fields[i].index))
 				break
 			}
 		}

@@ -129,16 +129,34 @@ func (e *encoder) fields(v reflect.Value) {
 		e.out = append(e.out, majorMap)
 	}
 	count := len(e.out) - 1
-	for i, index := range l.fields {
-		if f := v.Field(index); !f.IsZero() {
+	for i := range l.fields {
+		if f := v.Field(l.fields[i].index); !f.IsZero() {
 			e.out[count]++
-			e.text(l.names[i])
+			e.out = append(e.out, l.fields[i].key...)
 			e.reflected(f)
 		}
 	}
 }
 
 func (e *encoder) value(v value.Value) {
+	switch v := v.(type) {
+	case value.List:
+		e.head(majorArray, uint64(v.Len()))
+		for _, item := range v.All() {
+			e.value(item)
+		}
+	case value.Map:
+		e.head(majorMap, uint64(v.Len()))
+		for k, item := range v.All() {
+			e.scalar(k)
+			e.value(item)
+		}
+	default:
+		e.scalar(v)
+	}
+}
+
+func (e *encoder) scalar(v value.Value) {
 	switch v := v.(type) {
 	case nil:
 		e.head(majorSimple, simpleNull)
@@ -152,17 +170,6 @@ func (e *encoder) value(v value.Value) {
 		e.float(float64(v))
 	case value.String:
 		e.string(v)
-	case value.List:
-		e.head(majorArray, uint64(v.Len()))
-		for _, item := range v.All() {
-			e.value(item)
-		}
-	case value.Map:
-		e.head(majorMap, uint64(v.Len()))
-		for k, item := range v.All() {
-			e.value(k)
-			e.value(item)
-		}
 	}
 }
 

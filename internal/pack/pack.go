@@ -73,9 +73,15 @@ func (c *Codec) Unmarshal(data []byte, v any) error {
 	return d.err
 }
 
+// layout is how a struct is stored.
 type layout struct {
-	names  []string
-	fields []int
+	fields []field
+}
+
+type field struct {
+	name  string
+	key   []byte // the name, encoded
+	index int
 }
 
 func (c *Codec) layoutOf(t reflect.Type) *layout {
@@ -84,13 +90,15 @@ func (c *Codec) layoutOf(t reflect.Type) *layout {
 	}
 	l := &layout{}
 	for i := range t.NumField() {
-		switch f := t.Field(i); f.Tag.Get("pack") {
+		switch name := t.Field(i).Tag.Get("pack"); name {
 		case "-":
 		case "":
 			// Skipping it quietly would lose data at the first restart.
-			panic(fmt.Sprintf("pack: %s.%s has no pack tag", t, f.Name))
+			panic(fmt.Sprintf("pack: %s.%s has no pack tag", t, t.Field(i).Name))
 		default:
-			l.names, l.fields = append(l.names, f.Tag.Get("pack")), append(l.fields, i)
+			var key encoder
+			key.text(name)
+			l.fields = append(l.fields, field{name, key.out, i})
 		}
 	}
 	c.layouts.Store(t, l)

@@ -75,11 +75,9 @@ func (r manageRunners) versions(up, down []string) value.Value {
 	for _, id := range down {
 		offline.Set(id, value.Bool(false))
 	}
-	report := value.NewMap(value.F("Master", value.Str(version.String())))
-	for _, group := range []value.Field{{Name: "Up to date", Value: same.Map()}, {Name: "Minion differs from master", Value: other.Map()}, {Name: "Minion offline", Value: offline.Map()}} {
-		if value.Truth(group.Value) {
-			report = report.With(group.Name, group.Value)
-		}
+	groups := []value.Field{
+		value.F("Master", value.Str(version.String())),
+		value.F("Up to date", same.Map()), value.F("Minion differs from master", other.Map()), value.F("Minion offline", offline.Map()),
 	}
-	return report
+	return value.NewMap(slices.DeleteFunc(groups, func(f value.Field) bool { return !value.Truth(f.Value) })...)
 }

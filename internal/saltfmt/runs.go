@@ -1,7 +1,6 @@
 package saltfmt
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/natron/natron/internal/coerce"
@@ -103,7 +102,7 @@ func runEvent(id string, r orchestrate.Request, user, stage string) (string, []v
 		args = args.Append(r.Kwargs)
 	}
 	return tag, append(make([]value.Field, 0, 6),
-		value.F("fun", value.Str(fmt.Sprintf("%s.%s", r.Kind, r.Fun))),
+		value.F("fun", value.Str(string(r.Kind)+"."+r.Fun)),
 		value.F("jid", value.Str(id)),
 		value.F("user", value.Str(user)),
 		value.F("fun_args", args),

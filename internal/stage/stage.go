@@ -58,7 +58,7 @@ func (s *Stage) react(ctx context.Context, name string, e core.Render, sent *Out
 	call := orchestrate.Call{Host: s.Host, Emit: sent.Emit, Context: orchestrate.Context{
 		Event: e.Event, Pillar: e.Match.Pillar, Opts: s.Opts, Grains: s.Grains(), Env: cmp.Or(env, "base"),
 	}}
-	doc, err := s.Host.Renderer.Data(ctx, source, call.Scope(reactor.Vars(e.Event).Merge(renderers.FileVars(source, ""))))
+	doc, err := s.Host.Renderer.Data(ctx, source, call.Scope(reactor.Vars(e.Event), renderers.FileVars(source, "")))
 	if err != nil {
 		return nil, err
 	}

@@ -3,8 +3,9 @@ package traceparent
 
 import (
 	"encoding/hex"
-	"regexp"
 	"strings"
+
+	"github.com/natron/natron/internal/lazy"
 )
 
 // Parent is the sender's span.
@@ -15,11 +16,11 @@ type Parent struct {
 }
 
 // A version after 00 may add fields.
-var form = regexp.MustCompile(`^([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(-.*)?$`)
+var form = lazy.Regexp(`^([0-9a-f]{2})-([0-9a-f]{32})-([0-9a-f]{16})-([0-9a-f]{2})(-.*)?$`)
 
 // Parse reads the header's value. The standard has a faulty one ignored, so there is no error.
 func Parse(text string) (p Parent, ok bool) {
-	parts := form.FindStringSubmatch(strings.TrimSpace(text))
+	parts := form().FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil || parts[1] == "ff" || parts[1] == "00" && parts[5] != "" {
 		return p, false
 	}

@@ -26,6 +26,8 @@ const (
 	// tick is the coarsest timestamp of any file system. A file that changed
 	// less than this before it was read can change again and keep its version.
 	tick = 2 * time.Second
+	// fineTick is that of one which records fractions of a second, with room to spare.
+	fineTick = 100 * time.Millisecond
 )
 
 // file is a regular file as one stat saw it.
@@ -124,7 +126,9 @@ func (c *cache) get(f file, v view) (string, error) {
 	if old.settled && old.version == f.version {
 		return old.text, nil
 	}
-	settled := c.now().Sub(time.Unix(0, f.changed)) > tick
+	changed := time.Unix(0, f.changed)
+	age := c.now().Sub(changed)
+	settled := age > tick || age > fineTick && changed.Nanosecond() != 0
 	text, err := v.read(f)
 	if err != nil {
 		return "", err

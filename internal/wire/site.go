@@ -2,8 +2,9 @@ package wire
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/natron/natron/internal/lazy"
 )
 
 // Site names the relays by which a minion reaches its master, and so its subjects.
@@ -18,11 +19,11 @@ const (
 	everySite = Site("*")
 )
 
-var siteName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+var siteName = lazy.Regexp(`^[A-Za-z0-9_-]{1,64}$`)
 
 // CheckSite says why a site cannot have this name, or returns nil.
 func CheckSite(name string) error {
-	if !siteName.MatchString(name) {
+	if !siteName().MatchString(name) {
 		return fmt.Errorf("got %q, want a site's name: 1 to 64 letters, digits, - or _", name)
 	}
 	return nil

@@ -44,7 +44,9 @@ type Config struct {
 	Grains Grains
 	// Perform does a job, and ends soon after ctx does.
 	Perform func(ctx context.Context, job wire.Job, emit Emit) (orchestrate.Result, error)
-	Logger  *slog.Logger
+	// ReadOnly, if set, says whether a function changes nothing.
+	ReadOnly func(fun string) bool
+	Logger   *slog.Logger
 }
 
 // Agent is safe for concurrent use.

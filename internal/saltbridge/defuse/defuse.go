@@ -13,6 +13,7 @@ import (
 
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/target"
 	"github.com/natron/natron/value"
 )
@@ -25,7 +26,7 @@ type Call struct {
 }
 
 // keyword is what Salt takes for a named argument among the positional ones.
-var keyword = regexp.MustCompile(`^[\pL\p{Nl}\p{No}_][\pL\pN_.-]*=([^=\n][^\n]*)?\n?$`)
+var keyword = lazy.Regexp(`^[\pL\p{Nl}\p{No}_][\pL\pN_.-]*=([^=\n][^\n]*)?\n?$`)
 
 // These functions of Salt's take their arguments for code, a template, a file to write or another call, out of sight of the checks here.
 const (
@@ -138,7 +139,7 @@ func eachString(v value.Value, check func(value.String) error) (err error) {
 
 func (c Call) checkPositional() error {
 	for i, arg := range c.Args.All() {
-		if s, ok := arg.(value.String); ok && guard.IsOutside(s) && keyword.MatchString(s.Text()) {
+		if s, ok := arg.(value.String); ok && guard.IsOutside(s) && keyword().MatchString(s.Text()) {
 			return fmt.Errorf("give argument %d of %s by name: %w", i+1, c.Fun, guard.Refuse(s, "would be split by Salt into a key=value argument"))
 		}
 		if m, _ := arg.(value.Map); m.Has("__kwarg__") && value.Marks(m)&value.Outside != 0 {

@@ -8,8 +8,9 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"regexp"
 	"time"
+
+	"github.com/natron/natron/internal/lazy"
 )
 
 // Fate is what became of a call that failed.
@@ -44,7 +45,7 @@ func FateOf(err error) Fate {
 var (
 	errUnauthorized = errors.New("salt-api answered 401: Salt's external_auth does not permit this")
 	// explanation finds the message in one of CherryPy's pages of error.
-	explanation = regexp.MustCompile(`<p>([^<]{1,300})</p>`)
+	explanation = lazy.Regexp(`<p>([^<]{1,300})</p>`)
 )
 
 // noMaster is salt-api's message when it has not even tried its master. Other 503s are timeouts.
@@ -53,7 +54,7 @@ const noMaster = "Salt Master is not available."
 func statusError(response *http.Response) error {
 	page, _ := io.ReadAll(io.LimitReader(response.Body, 8<<10))
 	status, said := response.StatusCode, http.StatusText(response.StatusCode)
-	if found := explanation.FindSubmatch(page); found != nil {
+	if found := explanation().FindSubmatch(page); found != nil {
 		said = html.UnescapeString(string(found[1]))
 	}
 	err := fmt.Errorf("salt-api answered %d: %s", status, said)
