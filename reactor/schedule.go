@@ -3,11 +3,12 @@ package reactor
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/natron/natron/internal/lazy"
 )
 
 // Schedule is a rule's clock.
@@ -28,7 +29,7 @@ type ticksFunc func(time.Time) time.Time
 func (f ticksFunc) Next(after time.Time) time.Time { return f(after) }
 
 // Cron elsewhere takes 7 for Sunday too, alone or to end a range.
-var sundayAsSeven = regexp.MustCompile(`(^|,)(?:(\d)-)?7(,|$)`)
+var sundayAsSeven = lazy.Regexp(`(^|,)(?:(\d)-)?7(,|$)`)
 
 func newSchedule(rule Rule, fault func(key string, err error)) *Schedule {
 	s := &Schedule{Rule: rule.Name, Spec: strings.TrimSpace(rule.Cron + " " + rule.Timezone), zone: time.Local}
@@ -49,7 +50,7 @@ func newSchedule(rule Rule, fault func(key string, err error)) *Schedule {
 		return nil
 	}
 	if last := len(fields) - 1; last >= 4 {
-		fields[last] = strings.ReplaceAll(strings.TrimPrefix(sundayAsSeven.ReplaceAllString(fields[last], "$1$2-6,0$3"), "-6,"), ",-6,", ",")
+		fields[last] = strings.ReplaceAll(strings.TrimPrefix(sundayAsSeven().ReplaceAllString(fields[last], "$1$2-6,0$3"), "-6,"), ",-6,", ",")
 	}
 	parser := cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor)
 	if s.ticks, err = parser.Parse(strings.Join(fields, " ")); err != nil {

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/jinja"
+	"github.com/natron/natron/internal/lazy"
 )
 
 // Whitespace is what Jinja does with the white space around its tags.
@@ -20,12 +20,12 @@ type Whitespace struct {
 }
 
 // headerLine is a line of options at the top of a file, or below its shebang.
-var headerLine = regexp.MustCompile(`^((?:#!.*\n)?)(#jinja2:[ \t]*(\{.*)\n?)`)
+var headerLine = lazy.Regexp(`^((?:#!.*\n)?)(#jinja2:[ \t]*(\{.*)\n?)`)
 
 // readHeader applies the options in a line such as #jinja2: {"trim_blocks": true},
 // and returns that line if text has one.
 func (w *Whitespace) readHeader(text string) (string, error) {
-	m := headerLine.FindStringSubmatch(text)
+	m := headerLine().FindStringSubmatch(text)
 	if m == nil {
 		return "", nil
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/access/policy"
 	"github.com/natron/natron/internal/callargs"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -19,7 +19,7 @@ type Roster interface {
 	Resolve(ctx context.Context, tgt value.Value, tgtType, delimiter string) (ids, missing []string, err error)
 }
 
-var functionName = regexp.MustCompile(`^\w+\.\w+$`)
+var functionName = lazy.Regexp(`^\w+\.\w+$`)
 
 // Authorize checks a call of a runner or wheel function, or a job for minions. Submit
 // the request that it returns: unless the caller is an admin, its arguments are
@@ -28,7 +28,7 @@ func (a *Authority) Authorize(ctx context.Context, id Identity, r orchestrate.Re
 	switch {
 	case id.Admin():
 		return r, nil
-	case !functionName.MatchString(r.Fun) || r.Retry != "":
+	case !functionName().MatchString(r.Fun) || r.Retry != "":
 		return r, fmt.Errorf("%w: %q is not the name of one function", ErrInvalid, r.Fun)
 	case r.Job.Len() > 0:
 		return a.authorizeJob(ctx, id, r)

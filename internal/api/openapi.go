@@ -3,17 +3,17 @@ package api
 import (
 	"net/http"
 	"reflect"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
 // object is a part of the OpenAPI document.
 type object = map[string]any
 
-var pathParameter = regexp.MustCompile(`\{(\w+)\}`)
+var pathParameter = lazy.Regexp(`\{(\w+)\}`)
 
 func (s *server) openAPI(w http.ResponseWriter, _ *http.Request) error {
 	paths, types := map[string]object{}, schemas{}
@@ -36,7 +36,7 @@ type schemas map[string]object
 
 func (all schemas) operation(r route, path string) object {
 	parameters := []object{}
-	for _, match := range pathParameter.FindAllStringSubmatch(path, -1) {
+	for _, match := range pathParameter().FindAllStringSubmatch(path, -1) {
 		parameters = append(parameters, object{"name": match[1], "in": "path", "required": true, "schema": object{"type": "string"}})
 	}
 	for name := range strings.FieldsSeq(r.query) {

@@ -1,7 +1,6 @@
 package callargs
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/natron/natron/internal/lazy"
@@ -12,8 +11,8 @@ import (
 var (
 	// A word of several lines is a script, even if it opens with an assignment.
 	keyword       = lazy.Regexp(`^([\pL_][\pL\pN_.-]*)=([^=\n].*)?\n?$`)
-	groupedDigits = regexp.MustCompile(`^\s*[\d_]*_[\d_]*\s*$`)
-	jobID         = regexp.MustCompile(`^\d{20}$`)
+	groupedDigits = lazy.Regexp(`^\s*[\d_]*_[\d_]*\s*$`)
+	jobID         = lazy.Regexp(`^\d{20}$`)
 )
 
 // Parse reads the words of a command line as Salt does. An operator typed them,
@@ -22,7 +21,7 @@ func Parse(words []string) (args value.List, kwargs value.Map) {
 	bare, kwargs := Keywords(value.Strings(words...))
 	items := bare.Items()
 	for i, item := range items {
-		if word := item.(value.String).Text(); !jobID.MatchString(word) {
+		if word := item.(value.String).Text(); !jobID().MatchString(word) {
 			items[i] = ParseValue(word)
 		}
 	}
@@ -74,7 +73,7 @@ func ParseValue(word string) value.Value {
 		return nil
 	case bare == "", bare == "---", bare == "...", word == "|", word == "!":
 		return text
-	case strings.ContainsAny(word, "\t\r\n"), groupedDigits.MatchString(word):
+	case strings.ContainsAny(word, "\t\r\n"), groupedDigits().MatchString(word):
 		return text
 	}
 	doc, err := saltyaml.Parse(text)

@@ -3,13 +3,13 @@ package check
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/highstate"
 	"github.com/natron/natron/internal/jinja"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/renderers"
 	"github.com/natron/natron/value"
@@ -30,7 +30,7 @@ type steps struct {
 	varies bool
 }
 
-var requisite = regexp.MustCompile(`^(require|watch|prereq|onfail|onchanges|listen|use)(_in|_any|_all)?$`)
+var requisite = lazy.Regexp(`^(require|watch|prereq|onfail|onchanges|listen|use)(_in|_any|_all)?$`)
 
 func (d *draft) readStates(ctx context.Context, entries value.Map) {
 	s := &steps{draft: d, excused: map[place]bool{}, wanted: map[place][]stepName{}, included: map[place]bool{}, partial: d.hasGaps()}
@@ -132,10 +132,10 @@ func (s *steps) readArguments(c call) {
 		switch {
 		case strings.Contains(written, `"__slot__:`):
 			s.findings = append(s.findings, lackingf(s.at(at), Lack{Group: "Arguments", Name: "__slot__"}, "natron does not support Salt's __slot__, which %q uses", key))
-		case requisite.MatchString(key) && !s.unknown(v):
+		case requisite().MatchString(key) && !s.unknown(v):
 			s.readRequisite(at, v)
 		case key == "when" && !s.functions.isState(c.fun), // the function's own, as in schedule.present
-			(key == "names" || requisite.MatchString(key)) && s.unknown(v),
+			(key == "names" || requisite().MatchString(key)) && s.unknown(v),
 			(key == "when" || key == "match" || strings.Contains(written, "$[[")) && jinja.Vague(written):
 			s.excused[s.at(at)] = true
 		}
@@ -199,11 +199,11 @@ func (s *steps) compile(ctx context.Context) {
 	}
 }
 
-var located = regexp.MustCompile(`^(.*?):(\d+): (.*)`)
+var located = lazy.Regexp(`^(.*?):(\d+): (.*)`)
 
 func (s *steps) takeWarnings(warnings []string) {
 	for _, warning := range warnings {
-		if m := located.FindStringSubmatch(warning); m != nil {
+		if m := located().FindStringSubmatch(warning); m != nil {
 			line, _ := strconv.Atoi(m[2])
 			s.judge(findingf(place{Path: m[1], Line: line}, Warning, "%s", m[3]))
 		}
@@ -230,25 +230,25 @@ func (s *steps) judge(f Finding) {
 		f.Kind = Warning
 	case s.included[at], strings.Contains(f.Message, " in a circle: "):
 		f.Kind = Reference
-	case unresolved.MatchString(f.Message):
+	case unresolved().MatchString(f.Message):
 		if f.Kind, f.wants = Reference, s.wantedBy(f); s.partial || strings.Contains(f.wants.name+f.wants.family, "{{") {
 			return
 		}
-	case lenient.MatchString(f.Message):
+	case lenient().MatchString(f.Message):
 		f.Kind = Argument
 	}
 	s.findings = append(s.findings, f)
 }
 
 // lenient matches what the compiler refuses, and Salt passes over in silence.
-var lenient = regexp.MustCompile(`: (\w+_(in|any|all)|onfail|listen|use)( must be a list|: .* does not name a step)|: an argument is |: the name of argument `)
+var lenient = lazy.Regexp(`: (\w+_(in|any|all)|onfail|listen|use)( must be a list|: .* does not name a step)|: an argument is |: the name of argument `)
 
 // unresolved matches the compiler's words for a name that leads to no step, and captures the name.
-var unresolved = regexp.MustCompile(`(?:unknown step|the SLS|cannot extend|(?:requires|has \w+ on)(?: step)?) ("(?:[^"\\]|\\.)*")`)
+var unresolved = lazy.Regexp(`(?:unknown step|the SLS|cannot extend|(?:requires|has \w+ on)(?: step)?) ("(?:[^"\\]|\\.)*")`)
 
 // wantedBy returns the step that a finding misses.
 func (s *steps) wantedBy(f Finding) stepName {
-	name, _ := strconv.Unquote(unresolved.FindStringSubmatch(f.Message)[1])
+	name, _ := strconv.Unquote(unresolved().FindStringSubmatch(f.Message)[1])
 	for _, wanted := range s.wanted[f.place()] {
 		if wanted.name == name && !jinja.Vague(wanted.family) {
 			return wanted

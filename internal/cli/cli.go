@@ -12,12 +12,12 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/internal/version"
 )
@@ -181,14 +181,14 @@ func atMost(n int) cobra.PositionalArgs {
 	}
 }
 
-var negativeNumber = regexp.MustCompile(`^-(\d+\.?\d*|\.\d+)$`)
+var negativeNumber = lazy.Regexp(`^-(\d+\.?\d*|\.\d+)$`)
 
 // shieldNumbers keeps negative numbers from being taken for flags, with a space
 // that whatever reads a number drops again.
 func shieldNumbers(args []string) []string {
 	shielded := make([]string, len(args))
 	for i, arg := range args {
-		if shielded[i] = arg; negativeNumber.MatchString(arg) {
+		if shielded[i] = arg; negativeNumber().MatchString(arg) {
 			shielded[i] = " " + arg
 		}
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -11,12 +10,13 @@ import (
 
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/client"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/output"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
 
-var eventID = regexp.MustCompile(`^e\d[0-9a-z]{14}$`)
+var eventID = lazy.Regexp(`^e\d[0-9a-z]{14}$`)
 
 func newEvents(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -45,7 +45,7 @@ Given an event's id, show that event and what each rule made of it.`,
 			filter.Tag = args[0]
 		}
 		switch past := cmd.Flags().Changed("since") || cmd.Flags().Changed("until") || cmd.Flags().Changed("limit"); {
-		case eventID.MatchString(filter.Tag):
+		case eventID().MatchString(filter.Tag):
 			return s.showEvent(ctx, filter.Tag)
 		case past && !*follow:
 			return s.listEvents(ctx, filter)

@@ -8,11 +8,11 @@ import (
 	"net/url"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
@@ -49,8 +49,8 @@ const (
 )
 
 var (
-	returnerName = regexp.MustCompile(`^\w[\w-]*$`)
-	plainSubject = regexp.MustCompile(`^[^\s.*>]+(\.[^\s.*>]+)*$`)
+	returnerName = lazy.Regexp(`^\w[\w-]*$`)
+	plainSubject = lazy.Regexp(`^[^\s.*>]+(\.[^\s.*>]+)*$`)
 )
 
 // CheckReturner reports a name that is none of the returners.
@@ -71,7 +71,7 @@ func (l *loader) checkForwarding(f *Forwarding) {
 	for key, spec := range f.Returners.All() {
 		name := fmt.Sprint(key)
 		d, err := parseDestination(spec, l.dir)
-		if !returnerName.MatchString(name) {
+		if !returnerName().MatchString(name) {
 			err = errors.New("a name has only letters, digits, _ and -")
 		}
 		f.Destinations[name] = d
@@ -110,7 +110,7 @@ func (d Destination) check() error {
 		return errors.New("url must start with http:// or https:// and a host")
 	case d.NATS != "" && !isAddress(d.NATS, "nats", "tls"):
 		return errors.New("nats must start with nats:// or tls:// and a host")
-	case d.NATS != "" && !plainSubject.MatchString(d.Subject):
+	case d.NATS != "" && !plainSubject().MatchString(d.Subject):
 		return errors.New("nats needs a subject, without wildcards or spaces")
 	}
 	return nil

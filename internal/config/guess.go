@@ -3,11 +3,12 @@ package config
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/natron/natron/internal/lazy"
 )
 
-var rootDirLine = regexp.MustCompile(`(?m)^(?:\x{feff}|\{?\s*")?root_dir"?\s*:\s*("[^"]*"|'[^']*'|[^\s#]+)`)
+var rootDirLine = lazy.Regexp(`(?m)^(?:\x{feff}|\{?\s*")?root_dir"?\s*:\s*("[^"]*"|'[^']*'|[^\s#]+)`)
 
 // GuessSocket returns where the socket of dir's master probably is, from settings that
 // do not load. A master goes on serving after a bad edit, and must still be reachable.
@@ -17,7 +18,7 @@ func GuessSocket(dir string) string {
 	m := Master{Common: Common{RootDir: "/"}}
 	for _, file := range append([]string{filepath.Join(dir, "master")}, dropIns...) {
 		text, _ := os.ReadFile(file) // the fault has been reported
-		if found := rootDirLine.FindSubmatch(text); found != nil {
+		if found := rootDirLine().FindSubmatch(text); found != nil {
 			m.RootDir = absolute(dir, strings.Trim(string(found[1]), `"'`))
 		}
 	}

@@ -2,7 +2,6 @@ package config
 
 import (
 	"path/filepath"
-	"regexp"
 
 	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/traverse"
@@ -11,7 +10,7 @@ import (
 
 var (
 	secretName  = lazy.Regexp(`(?i)(^|[_.-])(pass|passw(or)?ds?|passphrase|secrets?|tokens?|credentials?|authorization|(api|secret|access|private)[_-]?key)$`)
-	urlPassword = regexp.MustCompile(`://[^/:@\s]*:([^/\s]+)@`)
+	urlPassword = lazy.Regexp(`://[^/:@\s]*:([^/\s]+)@`)
 )
 
 // opts leaves out the rules: every run carries opts, and must not grow with them.
@@ -62,7 +61,7 @@ func markSecrets(v value.Value, secret bool) value.Value {
 }
 
 func markPassword(s value.String) value.String {
-	at := urlPassword.FindStringSubmatchIndex(s.Text())
+	at := urlPassword().FindStringSubmatchIndex(s.Text())
 	if at == nil {
 		return s
 	}

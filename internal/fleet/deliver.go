@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/internal/wire"
@@ -25,7 +25,7 @@ const (
 	maxItems = 4096
 )
 
-var jobID = regexp.MustCompile(`^\d{20}$`)
+var jobID = lazy.Regexp(`^\d{20}$`)
 
 // deliver stores a minion's returns and events. A bad item is dropped and logged,
 // as refusing it would hold up those behind it for ever.
@@ -96,7 +96,7 @@ func check(id string, sent wire.Item) (core.Item, error) {
 		return item, errors.Join(reactor.CheckTag(e.Tag), wire.CheckTag(id, e.Tag))
 	}
 	r := sent.Return
-	if r == nil || !jobID.MatchString(sent.JID) {
+	if r == nil || !jobID().MatchString(sent.JID) {
 		return item, errors.New("an item is neither an event nor the return of a job")
 	}
 	item.Fun, item.Answer = r.Fun, &orchestrate.Answer{Minion: id, Status: orchestrate.MinionOK, Return: foreign(r.Value), Retcode: r.Retcode}

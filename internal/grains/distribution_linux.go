@@ -2,11 +2,12 @@ package grains
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
+
+	"github.com/natron/natron/internal/lazy"
 )
 
-var linuxWord = regexp.MustCompile(`(?i)\W(GNU/)?Linux`)
+var linuxWord = lazy.Regexp(`(?i)\W(GNU/)?Linux`)
 
 func (d *detector) distribution() {
 	info := fields(cmp.Or(d.read("etc/os-release"), d.read("usr/lib/os-release")), "=")
@@ -32,7 +33,7 @@ func shortName(id, fullName string) string {
 		"opensuse-tumbleweed": "SUSE", "linuxmint": "Mint", "pop": "Pop", "amzn": "Amazon", "alinux": "Alinux",
 		"altlinux": "ALT", "archarm": "Arch ARM", "scientific": "ScientificLinux", "void": "Void",
 	}
-	return cmp.Or(special[id], strings.TrimSpace(linuxWord.ReplaceAllString(fullName, "")))
+	return cmp.Or(special[id], strings.TrimSpace(linuxWord().ReplaceAllString(fullName, "")))
 }
 
 func familyOf(name string, ids []string) string {

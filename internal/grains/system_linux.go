@@ -6,11 +6,11 @@ import (
 	"encoding/hex"
 	"io/fs"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -166,14 +166,14 @@ func (d *detector) boot() {
 	}
 }
 
-var systemdLibrary = regexp.MustCompile(`libsystemd-shared-(\d+)`)
+var systemdLibrary = lazy.Regexp(`libsystemd-shared-(\d+)`)
 
 // systemd takes the version from the name of a library, where Salt would run systemctl.
 func (d *detector) systemd() {
 	version := ""
 	for _, dir := range []string{"usr/lib", "usr/lib64", "usr/lib/*-linux-*"} {
 		libraries, _ := fs.Glob(d.root, dir+"/systemd/libsystemd-shared-*")
-		if m := systemdLibrary.FindStringSubmatch(strings.Join(libraries, " ")); m != nil {
+		if m := systemdLibrary().FindStringSubmatch(strings.Join(libraries, " ")); m != nil {
 			version = m[1]
 			break
 		}

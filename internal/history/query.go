@@ -3,18 +3,18 @@ package history
 import (
 	"bytes"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/orchestrate"
 )
 
 var (
-	oneCharacter = regexp.MustCompile(`(?s)\[.*\]|\?`)
-	literalPart  = regexp.MustCompile(`[^/*]+`)
+	oneCharacter = lazy.Regexp(`(?s)\[.*\]|\?`)
+	literalPart  = lazy.Regexp(`[^/*]+`)
 )
 
 // selector picks the entries of a table.
@@ -121,10 +121,10 @@ type tagQuery struct {
 }
 
 func newTagQuery(pattern string) *tagQuery {
-	wide := oneCharacter.ReplaceAllString(pattern, "*")
+	wide := oneCharacter().ReplaceAllString(pattern, "*")
 	t := &tagQuery{exact: glob.Compile(pattern), wide: glob.Compile(wide)}
 	numberless, bounded := []byte(wide), "/"+wide+"/"
-	for _, at := range literalPart.FindAllStringIndex(wide, -1) {
+	for _, at := range literalPart().FindAllStringIndex(wide, -1) {
 		if allDigits(wide[at[0]:at[1]]) {
 			t.numbers = append(t.numbers, []byte(strings.Trim(bounded[at[0]:at[1]+2], "*")))
 			copy(numberless[at[0]:], strings.Repeat("*", at[1]-at[0]))

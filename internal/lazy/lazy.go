@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// Regexp compiles a pattern when it is first needed. It is for those with Unicode
-// classes or long repeats, each of which would add a third of a millisecond.
+// Regexp compiles a pattern when it is first needed. Compiling them all
+// would add a quarter to the time of `natron exec`.
 func Regexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -3,11 +3,11 @@ package output
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/value"
 )
@@ -59,11 +59,11 @@ func Escape(text string) string {
 }
 
 // unruly matches what JSON or YAML may hold as it is, and a terminal would obey.
-var unruly = regexp.MustCompile(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
+var unruly = lazy.Regexp(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
 
 // EscapeJSON returns JSON of the same meaning that cannot drive a terminal.
 func EscapeJSON(text []byte) []byte {
-	return unruly.ReplaceAllFunc(text, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) })
+	return unruly().ReplaceAllFunc(text, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) })
 }
 
 // word returns v as Python prints it, masked and escaped, on one line.

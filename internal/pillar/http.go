@@ -7,10 +7,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/internal/saltyaml"
 	"github.com/natron/natron/internal/traverse"
@@ -18,7 +18,7 @@ import (
 )
 
 // hole is a place in a URL for the minion's id, or for a grain.
-var hole = regexp.MustCompile(`%s|<[^<>]*>`)
+var hole = lazy.Regexp(`%s|<[^<>]*>`)
 
 func (j *job) prepareHTTP(q *question) error {
 	source := q.source.HTTP
@@ -44,7 +44,7 @@ func (j *job) prepareHTTP(q *question) error {
 // fillURL escapes what the minion supplies, so that it stays within one element
 // of the path, or one value of the query.
 func (j *job) fillURL(source config.HTTPSource) (address string, err error) {
-	address = hole.ReplaceAllStringFunc(source.URL.Text(), func(found string) string {
+	address = hole().ReplaceAllStringFunc(source.URL.Text(), func(found string) string {
 		var v value.Value = j.id
 		if found != "%s" {
 			if !source.WithGrains {

@@ -68,7 +68,7 @@ func variables(args value.Map, test bool) ([]string, error) {
 			text = s.Text()
 		}
 		switch {
-		case !word.MatchString(name):
+		case !word().MatchString(name):
 		case len(text) > longest || strings.Contains(text, "\x00"):
 			return nil, fmt.Errorf("argument %q does not fit a variable, which holds %d KiB and no NUL byte", name, longest>>10)
 		default:

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/coerce"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -22,7 +22,7 @@ const (
 )
 
 // word is the name of a function or an argument.
-var word = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+var word = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 // description is what a plugin says of itself.
 type description struct {
@@ -101,7 +101,7 @@ func readFunction(kind orchestrate.Kind, name string, v value.Value) (function, 
 	switch {
 	case err != nil:
 		return f, err
-	case !word.MatchString(name):
+	case !word().MatchString(name):
 		return f, errors.New("a name has only letters, digits and _")
 	case f.timeout <= 0:
 		return f, errors.New("timeout must be more than 0")
@@ -136,7 +136,7 @@ func readParam(v value.Value) (orchestrate.Param, error) {
 		p.Type, p.Required = "list", false
 	case p.Name == "**":
 		p.Type, p.Required = "map", false
-	case !word.MatchString(p.Name):
+	case !word().MatchString(p.Name):
 		err = fmt.Errorf("the name is %q; want letters, digits and _, or else * or **", p.Name)
 	case !slices.Contains(strings.Split(types, ", "), p.Type):
 		err = fmt.Errorf("the type is %q; want one of %s", p.Type, types)

@@ -12,10 +12,10 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/renderers"
@@ -36,12 +36,12 @@ func IsFolder(name string) bool {
 }
 
 // fileName leaves out what editors and merges leave behind, such as a.sh~ and a.sh.orig.
-var fileName = regexp.MustCompile(`^([A-Za-z][\w-]*)(\.\w+)?$`)
+var fileName = lazy.Regexp(`^([A-Za-z][\w-]*)(\.\w+)?$`)
 
 // familyOf returns the family that a file in the tree would give, or "".
 func familyOf(name string) string {
 	dir, base := path.Split(name)
-	match := fileName.FindStringSubmatch(base)
+	match := fileName().FindStringSubmatch(base)
 	if match == nil || !IsFolder(strings.TrimSuffix(dir, "/")) || slices.Contains([]string{".bak", ".orig", ".rej"}, match[2]) {
 		return ""
 	}
@@ -128,7 +128,7 @@ func (f Files) names(ctx context.Context, env string, kind orchestrate.Kind, pre
 // find returns the plugin of a family. If there is none, [absent] holds of the error.
 func (f Files) find(ctx context.Context, kind orchestrate.Kind, family string) (renderers.Source, error) {
 	lack := fs.ErrNotExist
-	if !IsFolder(folder(kind)) || !fileName.MatchString(family) {
+	if !IsFolder(folder(kind)) || !fileName().MatchString(family) {
 		return renderers.Source{}, lack
 	}
 	for _, env := range f.envs() {

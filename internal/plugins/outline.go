@@ -67,7 +67,7 @@ func kindOf(name string) orchestrate.Kind {
 // mayHave guesses at a plugin that has not described itself. To guess wrongly that it
 // has mod_watch would change what a watch does.
 func mayHave(src renderers.Source, fun string) bool {
-	return word.MatchString(fun) && (fun != "mod_watch" || strings.Contains(src.Text, fun))
+	return word().MatchString(fun) && (fun != "mod_watch" || strings.Contains(src.Text, fun))
 }
 
 func failing(kind orchestrate.Kind, name string, err error) orchestrate.Function {

@@ -9,13 +9,13 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/callargs"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/saltyaml"
 	"github.com/natron/natron/value"
 )
@@ -128,11 +128,11 @@ func parseChunks(contentType, body string) ([]value.Map, error) {
 	return chunks, nil
 }
 
-var formEscape = regexp.MustCompile(`%[[:xdigit:]]{2}|[%;]`)
+var formEscape = lazy.Regexp(`%[[:xdigit:]]{2}|[%;]`)
 
 // parseForm is as lenient as Python, since people type `curl -d batch=50%`.
 func parseForm(body string) (value.Map, error) {
-	fields, err := url.ParseQuery(formEscape.ReplaceAllStringFunc(strings.TrimRight(body, "\r\n"), func(found string) string {
+	fields, err := url.ParseQuery(formEscape().ReplaceAllStringFunc(strings.TrimRight(body, "\r\n"), func(found string) string {
 		if len(found) == 1 {
 			return url.QueryEscape(found)
 		}

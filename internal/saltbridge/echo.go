@@ -1,30 +1,30 @@
 package saltbridge
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/saltbridge/netapi"
 	"github.com/natron/natron/value"
 )
 
 var (
 	// bareJID is the tag of an older form of salt/job/JID/new, which does not say whose job it is.
-	bareJID = regexp.MustCompile(`^\d{20}(_\d+)?$`)
-	callTag = regexp.MustCompile(`^salt/(job/[^/]+/new|(run|wheel)/[^/]+/(new|ret))$`)
+	bareJID = lazy.Regexp(`^\d{20}(_\d+)?$`)
+	callTag = lazy.Regexp(`^salt/(job/[^/]+/new|(run|wheel)/[^/]+/(new|ret))$`)
 )
 
 // sift leaves out Salt's echo of this master's own work, which the engine announces itself.
 func (b *Bridge) sift(tag string, data value.Map) (_ value.Map, store bool) {
 	switch {
-	case b.jobs.Hear(tag, data), bareJID.MatchString(tag):
+	case b.jobs.Hear(tag, data), bareJID().MatchString(tag):
 		return data, false
-	case callTag.MatchString(tag) && netapi.Text(data, "user") == b.settings.Username:
+	case callTag().MatchString(tag) && netapi.Text(data, "user") == b.settings.Username:
 		b.salt.Hear(tag, data)
 		b.wheels.outer(tag, netapi.Text(data, "fun"))
 		return data, false
-	case callTag.MatchString(tag) && netapi.Text(data, "user") == "UNKNOWN":
+	case callTag().MatchString(tag) && netapi.Text(data, "user") == "UNKNOWN":
 		return data, !b.wheels.inner(tag, netapi.Text(data, "fun"), netapi.Text(data, "jid"))
 	case strings.HasPrefix(tag, "salt/job/") && strings.HasSuffix(tag, "/error"):
 		// Salt repeats a refused request whole, with the caller's token or password and its own key.

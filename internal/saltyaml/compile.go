@@ -1,16 +1,17 @@
 package saltyaml
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/natron/natron/internal/lazy"
 )
 
 // blockHeader matches from the start of a block scalar to its first text, and
 // captures its indicators and that text's indentation.
-var blockHeader = regexp.MustCompile(`^(?:[!&]\S*|\s|#.*\n)*[|>]([-+0-9]*).*\n(?: *\r?\n)*( *)`)
+var blockHeader = lazy.Regexp(`^(?:[!&]\S*|\s|#.*\n)*[|>]([-+0-9]*).*\n(?: *\r?\n)*( *)`)
 
 // compiler turns what yaml.v3 parsed into nodes.
 type compiler struct {
@@ -152,7 +153,7 @@ func (c *compiler) measureBlock(y *yaml.Node, s *scalar) {
 			break
 		}
 	}
-	header := blockHeader.FindStringSubmatch(rest)
+	header := blockHeader().FindStringSubmatch(rest)
 	if header == nil {
 		return
 	}

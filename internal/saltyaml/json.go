@@ -3,14 +3,14 @@ package saltyaml
 import (
 	"encoding/json"
 	"errors"
-	"regexp"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
 // jsonWord matches a string, or a run of anything but punctuation and space.
-var jsonWord = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|[^\s",:\[\]{}]+`)
+var jsonWord = lazy.Regexp(`"(?:[^"\\]|\\.)*"?|[^\s",:\[\]{}]+`)
 
 // jsonCompiler turns the tokens of valid JSON into nodes.
 type jsonCompiler struct {
@@ -42,7 +42,7 @@ func (c *jsonCompiler) quoteBareHoles(skeleton string) string {
 		return skeleton
 	}
 	holes := 0
-	return jsonWord.ReplaceAllStringFunc(skeleton, func(word string) string {
+	return jsonWord().ReplaceAllStringFunc(skeleton, func(word string) string {
 		gaps := strings.Count(word, string(gap))
 		holes += gaps
 		if gaps == 0 || word[0] == '"' {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -18,7 +19,7 @@ const maxDigits = 4300
 
 // The numbers and dates of YAML 1.1, as Salt's parser narrows them.
 var (
-	intForm = regexp.MustCompile(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
+	intForm = lazy.Regexp(`^[-+]?(0b[01_]+|0x[0-9a-fA-F_]+|0[0-7_]*|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
 
 	floatForm = regexp.MustCompile(`^(([-+]?[0-9][0-9_]*\.|\.[0-9])[0-9_]*([eE][-+][0-9]+)?` +
 		`|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
@@ -66,7 +67,7 @@ func resolve(text string) (v value.Value, isText bool, err error) {
 		err = errLongNumber
 	case len(text) > maxDigits:
 		return nil, true, nil
-	case intForm.MatchString(text):
+	case intForm().MatchString(text):
 		v, err = parseInt(text)
 	case floatForm.MatchString(text):
 		v, err = parseFloat(text)

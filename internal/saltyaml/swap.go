@@ -1,10 +1,10 @@
 package saltyaml
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pyfmt"
 )
 
@@ -14,7 +14,7 @@ const bracket = "\ufdd0"
 
 // oddEscape matches the escapes that the parser must not see: \/ and surrogate
 // pairs, which JSON writes and yaml.v3 refuses, and spellings of bracket.
-var oddEscape = regexp.MustCompile(`^\\(?:/|(?:u|U0000)(?i:fdd0)|u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))`)
+var oddEscape = lazy.Regexp(`^\\(?:/|(?:u|U0000)(?i:fdd0)|u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2}))`)
 
 // part is a piece of a scalar: the author's text, or else a hole.
 type part struct {
@@ -44,7 +44,7 @@ func swap(skeleton string) swapped {
 			i++
 			continue
 		case rest[0] == '\\':
-			if p.text = oddEscape.FindString(rest[:min(len(rest), 12)]); p.text == "" {
+			if p.text = oddEscape().FindString(rest[:min(len(rest), 12)]); p.text == "" {
 				continue
 			}
 		case rest[0] == '?' && continuesScalar(skeleton[:i]):

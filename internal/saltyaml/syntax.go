@@ -11,13 +11,14 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
 var (
-	libraryPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	libraryPrefix = lazy.Regexp(`^yaml: (line \d+: )?`)
 	holeInName    = regexp.MustCompile(`(^|[\s,\[{])[&*!]\S*` + bracket)
-	tabInIndent   = regexp.MustCompile(`^[ -]*\t`)
+	tabInIndent   = lazy.Regexp(`^[ -]*\t`)
 )
 
 // decode parses the only document in text, and returns nil if there is none.
@@ -35,7 +36,7 @@ func decode(text string) (*yaml.Node, error) {
 	case err == nil:
 		return nil, faultf(second.Line, "a second document starts here, and a file may hold only one")
 	case !errors.Is(err, io.EOF):
-		return nil, explain(libraryPrefix.ReplaceAllString(err.Error(), ""), d, text)
+		return nil, explain(libraryPrefix().ReplaceAllString(err.Error(), ""), d, text)
 	case len(first.Content) == 0:
 		return nil, nil
 	}
@@ -93,7 +94,7 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 		cause = `a backslash in double quotes starts no known escape; write \\, or use single quotes`
 	case "found character that cannot start any token":
 		cause = fmt.Sprintf("a key or value cannot start with %s unless it is quoted", characterAt(source, marked(d, "column", "parser", "parser", "problem_mark")))
-		if tabInIndent.MatchString(source) {
+		if tabInIndent().MatchString(source) {
 			cause = tabCause
 		}
 	case "found a tab character that violates indentation", "found a tab character where an indentation space is expected":
@@ -114,7 +115,7 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 	}
 	// The parser may stumble only on the next line.
 	for _, n := range []int{line, line - 1} {
-		if n > 0 && noBreakSpace.MatchString(lineOf(text, n)) {
+		if n > 0 && noBreakSpace().MatchString(lineOf(text, n)) {
 			return &fault{n, "this line has a no-break space (U+00A0), as text copied from a web page may; YAML needs a plain one"}
 		}
 	}
@@ -122,7 +123,7 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 }
 
 // noBreakSpace finds one in the indent, or after a dash or the first key.
-var noBreakSpace = regexp.MustCompile(`^[ -]*([\w.]+:)?\x{a0}`)
+var noBreakSpace = lazy.Regexp(`^[ -]*([\w.]+:)?\x{a0}`)
 
 const tabCause = "this line is indented with a tab; YAML needs spaces"
 

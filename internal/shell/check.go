@@ -9,13 +9,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
 // maxDepth is how many shells may run within one another.
 const maxDepth = 8
 
-var identifier = regexp.MustCompile(`[a-zA-Z_]\w*`)
+var identifier = lazy.Regexp(`[a-zA-Z_]\w*`)
 
 // checker finds the places where even the value of a variable is more than
 // data. Its methods take skeletons.
@@ -109,7 +110,7 @@ func (c checker) redirection(r *syntax.Redirect) error {
 	case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
 		return nil
 	case syntax.DplIn, syntax.DplOut: // bash expands this word twice
-		return c.require(target, plainNumber, "is not the plain number that >& and <& need")
+		return c.require(target, plainNumber(), "is not the plain number that >& and <& need")
 	}
 	_, err := guard.Path(c.holes.restore(target))
 	return err
@@ -171,7 +172,7 @@ func (c checker) declaration(args []string) error {
 		case strings.Contains(flags, "n"):
 			return c.name(text)
 		case strings.ContainsAny(flags, "aA"):
-			return c.require(text, plainQuoted, "holds shell syntax, and would be read as the elements of an array")
+			return c.require(text, plainQuoted(), "holds shell syntax, and would be read as the elements of an array")
 		}
 		return nil
 	})
@@ -182,10 +183,10 @@ func (c checker) name(text string) error { return c.forbid(text, "would name a v
 // number checks arithmetic, where a variable is read even without a $.
 func (c checker) number(text string) error {
 	texts := []string{text}
-	for _, name := range identifier.FindAllString(text, -1) {
+	for _, name := range identifier().FindAllString(text, -1) {
 		texts = append(texts, c.vars[name])
 	}
-	return c.require(strings.Join(texts, " "), plainNumber, "is not the plain number that arithmetic needs")
+	return c.require(strings.Join(texts, " "), plainNumber(), "is not the plain number that arithmetic needs")
 }
 
 // code checks text that the named command will read as a script, with the
@@ -226,13 +227,13 @@ func (s site) inert(h hole) bool {
 	case s.quoting == document:
 		// Alone on a line, any word could be the delimiter.
 		alone := (s.before == "" || strings.HasSuffix(strings.TrimRight(s.before, "\t"), "\n")) && strings.HasPrefix(s.after, "\n")
-		return !alone && plainQuoted.MatchString(h.text)
+		return !alone && plainQuoted().MatchString(h.text)
 	case s.quoting != bare && !s.backquoted:
-		return plainQuoted.MatchString(h.text)
+		return plainQuoted().MatchString(h.text)
 	case h.text == "":
 		return s.before != "" || s.after != "" // or the word would vanish
 	case h.quoted() && !s.backquoted && !strings.HasSuffix(s.before, `\`):
 		return true
 	}
-	return plainWord.MatchString(h.text)
+	return plainWord().MatchString(h.text)
 }

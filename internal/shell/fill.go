@@ -3,13 +3,13 @@ package shell
 import (
 	"cmp"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -20,8 +20,8 @@ var (
 )
 
 var (
-	userName   = regexp.MustCompile(`^[a-zA-Z_][\w.-]*$`)
-	rangeStart = regexp.MustCompile(`\{[\w.-]*$`)
+	userName   = lazy.Regexp(`^[a-zA-Z_][\w.-]*$`)
+	rangeStart = lazy.Regexp(`\{[\w.-]*$`)
 )
 
 // variable names the shell variable that holds a hole's text.
@@ -96,10 +96,10 @@ func (s site) filling(h hole) string {
 // those before variables, so the text has to be written out.
 func (s site) expandsEarly(text string) bool {
 	if s.before == "~" {
-		return userName.MatchString(text)
+		return userName().MatchString(text)
 	}
 	inRange := strings.HasSuffix(s.before, "..") || strings.HasPrefix(s.after, "..")
-	return inRange && rangeStart.MatchString(s.before) && plainNumber.MatchString(text)
+	return inRange && rangeStart().MatchString(s.before) && plainNumber().MatchString(text)
 }
 
 // verbatim is a here-document in which nothing is expanded.

@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/value"
@@ -26,11 +27,11 @@ const tokenPrefix = "__natron_"
 var (
 	token = regexp.MustCompile(tokenPrefix + `(\d+)__`)
 	// plainWord means nothing to a shell; plainQuoted, nothing between quotes.
-	plainWord   = regexp.MustCompile(`^[\w@%+=:,./\x{80}-\x{10FFFF}-]*$`)
-	plainQuoted = regexp.MustCompile(`^[ \w@%+=:,./\x{80}-\x{10FFFF}-]*$`)
-	plainNumber = regexp.MustCompile(`^-?\d+$`)
+	plainWord   = lazy.Regexp(`^[\w@%+=:,./\x{80}-\x{10FFFF}-]*$`)
+	plainQuoted = lazy.Regexp(`^[ \w@%+=:,./\x{80}-\x{10FFFF}-]*$`)
+	plainNumber = lazy.Regexp(`^-?\d+$`)
 	// quotedWord is what the quote filter makes.
-	quotedWord = regexp.MustCompile(`^(?:[\w@%+=:,./-]|'[^']*'|"'"|\\')+$`)
+	quotedWord = lazy.Regexp(`^(?:[\w@%+=:,./-]|'[^']*'|"'"|\\')+$`)
 )
 
 // hole is a stretch of outside or secret text that has been cut out of a command.
@@ -43,7 +44,7 @@ func (h hole) outside() bool { return h.mark&value.Outside != 0 }
 
 // quoted reports whether the hole is a whole word from the quote filter.
 func (h hole) quoted() bool {
-	return h.mark&spelling.ShellQuoted != 0 && quotedWord.MatchString(h.text)
+	return h.mark&spelling.ShellQuoted != 0 && quotedWord().MatchString(h.text)
 }
 
 // unspelt returns the text without the quoting that a filter added and that a
@@ -63,7 +64,7 @@ func (h hole) unspelt(q quoting) string {
 }
 
 var (
-	bareEscape   = regexp.MustCompile(`(?s)\\(.)`)
+	bareEscape   = lazy.Regexp(`(?s)\\(.)`)
 	doubleEscape = regexp.MustCompile("\\\\([\\\\\"$`])")
 )
 
@@ -72,7 +73,7 @@ var (
 func unescape(text string, q quoting) string {
 	switch q {
 	case bare:
-		return bareEscape.ReplaceAllString(text, "$1")
+		return bareEscape().ReplaceAllString(text, "$1")
 	case double:
 		return doubleEscape.ReplaceAllString(text, "$1")
 	case dollarSingle:

@@ -3,11 +3,11 @@ package sim
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
@@ -136,10 +136,10 @@ func (e *Event) Age() time.Duration {
 	return 0
 }
 
-var jobID = regexp.MustCompile(`2\d{3}[01]\d[0-3]\d{13}`)
+var jobID = lazy.Regexp(`2\d{3}[01]\d[0-3]\d{13}`)
 
 // WithoutIDs blanks the ids of runs and jobs in a text, as a simulation makes up its own.
-func WithoutIDs(text string) string { return jobID.ReplaceAllString(text, "ID") }
+func WithoutIDs(text string) string { return jobID().ReplaceAllString(text, "ID") }
 
 func (t *Trace) reaction(r core.Reaction) *Reaction {
 	if event := t.events[r.Event]; event != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -25,7 +25,7 @@ type Source struct {
 	creds, nkey, ca, cert, key string
 }
 
-var plainName = regexp.MustCompile(`^[\w-]+$`)
+var plainName = lazy.Regexp(`^[\w-]+$`)
 
 // Load reads the sources. Its error joins a [*config.Fault] for each one at fault.
 func Load(settings *config.Master) ([]*Source, error) {
@@ -59,7 +59,7 @@ func parse(v value.Value, dir string) (*Source, error) {
 	}
 	switch {
 	case err != nil:
-	case !plainName.MatchString(s.name):
+	case !plainName().MatchString(s.name):
 		err = errors.New("it needs a name of letters, digits, _ and -")
 	case s.url == "":
 		err = errors.New("it needs a url, such as nats://nats.example.com:4222")

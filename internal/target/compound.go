@@ -3,12 +3,12 @@ package target
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
@@ -20,9 +20,9 @@ const (
 )
 
 var (
-	word = regexp.MustCompile(`\S+`)
+	word = lazy.Regexp(`\S+`)
 	// prefix is a letter for the kind and, for some kinds, a delimiter.
-	prefix = regexp.MustCompile(`^(?:[GPIJ](.)?|[LNSER])@`)
+	prefix = lazy.Regexp(`^(?:[GPIJ](.)?|[LNSER])@`)
 )
 
 func isOperator(word value.String) bool {
@@ -37,7 +37,7 @@ func words(expr value.Value) ([]value.String, error) {
 	}
 	text, err := guard.Pattern(texts[0], " \t\n\f\r")
 	var split []value.String
-	for _, at := range word.FindAllStringIndex(text, -1) {
+	for _, at := range word().FindAllStringIndex(text, -1) {
 		split = append(split, texts[0].Slice(at[0], at[1]))
 	}
 	return split, err
@@ -141,7 +141,7 @@ func (p *parser) operand() (*Target, error) {
 }
 
 func (c *compiler) term(w value.String) (*Target, error) {
-	found := prefix.FindStringSubmatch(w.Text())
+	found := prefix().FindStringSubmatch(w.Text())
 	if found == nil {
 		if strings.HasPrefix(w.Text(), "(") || strings.HasSuffix(w.Text(), ")") {
 			return nil, fmt.Errorf("in %q, each parenthesis needs spaces around it", w)
@@ -191,7 +191,7 @@ func (c *compiler) definition(v value.Value) (*Target, error) {
 	}
 	bare := make([]string, len(split))
 	for i, w := range split {
-		if bare[i] = w.Text(); isOperator(w) || strings.Contains(bare[i], "*") || prefix.MatchString(bare[i]) {
+		if bare[i] = w.Text(); isOperator(w) || strings.Contains(bare[i], "*") || prefix().MatchString(bare[i]) {
 			return c.compound(v)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/value"
 )
@@ -33,7 +34,7 @@ func compileRegexp(pattern value.String, flags string) (func(string) bool, error
 }
 
 // escaped is punctuation after a backslash, as the regex_escape filter writes it.
-var escaped = regexp.MustCompile(`\\[[:punct:] ]`)
+var escaped = lazy.Regexp(`\\[[:punct:] ]`)
 
 // literalOutside returns a pattern in which outside text stands for itself.
 // Host names have dots, so those are quoted; other syntax is refused.
@@ -44,10 +45,10 @@ func literalOutside(pattern value.String) (string, error) {
 			b.WriteString(text)
 			continue
 		}
-		if strings.ContainsAny(escaped.ReplaceAllString(text, ""), `\+*?()|[]{}^$`) {
+		if strings.ContainsAny(escaped().ReplaceAllString(text, ""), `\+*?()|[]{}^$`) {
 			return "", guard.Refuse(pattern, "would bring an operator into a regular expression")
 		}
-		b.WriteString(regexp.QuoteMeta(escaped.ReplaceAllStringFunc(text, func(pair string) string { return pair[1:] })))
+		b.WriteString(regexp.QuoteMeta(escaped().ReplaceAllStringFunc(text, func(pair string) string { return pair[1:] })))
 	}
 	return b.String(), nil
 }

@@ -8,13 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/internal/traverse"
 	"github.com/natron/natron/value"
@@ -126,7 +126,7 @@ func parseGlob(expr value.String) (*Target, error) {
 	}
 	if strings.Contains(text, "[") {
 		// Within the author's set, these would negate it, widen it or end it.
-		for _, at := range globSet.FindAllStringIndex(text, -1) {
+		for _, at := range globSet().FindAllStringIndex(text, -1) {
 			if _, err := guard.Pattern(expr.Slice(at[0], at[1]), "!-]"); err != nil {
 				return nil, err
 			}
@@ -139,7 +139,7 @@ func parseGlob(expr value.String) (*Target, error) {
 	return &Target{match: func(f Facts) bool { return pattern.Match(f.ID) }}, nil
 }
 
-var globSet = regexp.MustCompile(`\[!?\]?[^\]]*\]`)
+var globSet = lazy.Regexp(`\[!?\]?[^\]]*\]`)
 
 func parseList(expr value.Value) (*Target, error) {
 	if list, ok := expr.(value.List); ok {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/glob"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/target"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/value"
@@ -152,7 +153,7 @@ func (r *Roster) parseLimit(v value.Value) (*target.Target, error) {
 }
 
 var (
-	word = regexp.MustCompile(`\S+`)
+	word = lazy.Regexp(`\S+`)
 	// pillarPattern matches a word of a compound target that is a pillar regex or glob.
 	pillarPattern = regexp.MustCompile(`(?s)^(J.?@|I.?@.*[` + regexp.QuoteMeta(glob.Meta) + `])`)
 )
@@ -168,7 +169,7 @@ func checkMineTarget(tgt value.Value, kind string) error {
 	case kind == "compound" && isList:
 		refused = slices.ContainsFunc(texts, pillarPattern.MatchString)
 	case kind == "compound" && len(texts) == 1:
-		refused = slices.ContainsFunc(word.FindAllString(texts[0], -1), pillarPattern.MatchString)
+		refused = slices.ContainsFunc(word().FindAllString(texts[0], -1), pillarPattern.MatchString)
 	}
 	if refused {
 		return errors.New("in the mine, a minion may match pillar only by exact values, and not by a glob or a regular expression")

@@ -8,18 +8,19 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/jinja/py"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/value"
 )
 
 var (
-	htmlTag  = regexp.MustCompile(`(?s)<!--.*?-->|<.*?>`)
-	nonSpace = regexp.MustCompile(`\S+`)
-	opening  = regexp.MustCompile(`^(?:\(|&lt;)*`)
-	closing  = regexp.MustCompile(`(?:[).,]|&gt;)*$`)
+	htmlTag  = lazy.Regexp(`(?s)<!--.*?-->|<.*?>`)
+	nonSpace = lazy.Regexp(`\S+`)
+	opening  = lazy.Regexp(`^(?:\(|&lt;)*`)
+	closing  = lazy.Regexp(`(?:[).,]|&gt;)*$`)
 	webLink  = regexp.MustCompile(`(?i)^(?:(?:https?://|www\.)(?:[\w%-]+\.)*[a-z]{2,}|(?:[\w%-]{2,}\.)+(?:com|net|int|edu|gov|org|info|mil)|` +
 		`https?://(?:\d{1,3}(?:\.\d{1,3}){3}|\[[\da-f:]+\]))(?::\d{1,5})?(?:[/?#]\S*)?$`)
-	mailLink = regexp.MustCompile(`^(?:mailto:)?([^\s:@]+@\w[\w.-]*\.\w+)$`)
+	mailLink = lazy.Regexp(`^(?:mailto:)?([^\s:@]+@\w[\w.-]*\.\w+)$`)
 )
 
 func addHTMLFilters(t table) {
@@ -41,7 +42,7 @@ func stripTags(c *py.Call) py.Value {
 	if strings.Contains(text, "<!--") { // each one without an end is read to the end of the text
 		c.Step(py.Times(strings.Count(text, "<!--"), len(text)/8))
 	}
-	return c.Derived(html.UnescapeString(strings.Join(strings.Fields(htmlTag.ReplaceAllString(text, "")), " ")))
+	return c.Derived(html.UnescapeString(strings.Join(strings.Fields(htmlTag().ReplaceAllString(text, "")), " ")))
 }
 
 func urlEncode(c *py.Call) py.Value {
@@ -94,9 +95,9 @@ func urlize(c *py.Call) py.Value {
 	text, b, done := c.Escape(c.Self).Text(), c.Builder(), 0
 	c.Step(len(text) * 16)
 	attributes := linkAttributes(c)
-	for _, at := range nonSpace.FindAllStringIndex(text, -1) {
-		start := at[0] + len(opening.FindString(text[at[0]:at[1]]))
-		end := at[1] - len(closing.FindString(text[start:at[1]]))
+	for _, at := range nonSpace().FindAllStringIndex(text, -1) {
+		start := at[0] + len(opening().FindString(text[at[0]:at[1]]))
+		end := at[1] - len(closing().FindString(text[start:at[1]]))
 		for open := strings.Count(text[start:end], "(") - strings.Count(text[start:end], ")"); open > 0 && end < at[1] && text[end] == ')'; open-- {
 			end++
 		}
@@ -133,7 +134,7 @@ func link(c *py.Call, word, attributes string) string {
 		}
 		return `<a href="` + target + `"` + attributes + ">" + string(label) + "</a>"
 	}
-	if m := mailLink.FindStringSubmatch(word); m != nil {
+	if m := mailLink().FindStringSubmatch(word); m != nil {
 		return `<a href="mailto:` + m[1] + `">` + m[1] + "</a>"
 	}
 	if c.Given(4) {

@@ -13,6 +13,7 @@ import (
 	"github.com/jmespath/go-jmespath"
 
 	"github.com/natron/natron/internal/jinja/py"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -20,7 +21,7 @@ const longestQuery = 2048
 
 var (
 	queryLiteral = regexp.MustCompile("(?s)'(?:[^'\\\\]|\\\\.)*'|\"(?:[^\"\\\\]|\\\\.)*\"|`(?:[^`\\\\]|\\\\.)*`")
-	computedJoin = regexp.MustCompile(`join\s*\(\s*[^\s']`)
+	computedJoin = lazy.Regexp(`join\s*\(\s*[^\s']`)
 )
 
 // jsonQuery runs a JMESPath expression. The library sees plain Go data, so maps
@@ -80,7 +81,7 @@ func queryGrowth(expr string, size int) int {
 	for range strings.Count(bare, "to_string") {
 		growth = py.Times(growth, 2)
 	}
-	for range computedJoin.FindAllString(bare, -1) {
+	for range computedJoin().FindAllString(bare, -1) {
 		growth = py.Times(growth, size)
 	}
 	return growth

@@ -1,16 +1,16 @@
 package py
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
 var (
-	fieldForm  = regexp.MustCompile(`(?s)^([^.\[!:]*)((?:\.[^.\[!:]+|\[[^\]]+\])*)(?:!([rsa]))?(?::(.*))?$`)
-	lookupForm = regexp.MustCompile(`\.[^.\[]+|\[[^\]]+`)
+	fieldForm  = lazy.Regexp(`(?s)^([^.\[!:]*)((?:\.[^.\[!:]+|\[[^\]]+\])*)(?:!([rsa]))?(?::(.*))?$`)
+	lookupForm = lazy.Regexp(`\.[^.\[]+|\[[^\]]+`)
 )
 
 // formatter is one call of str.format.
@@ -75,13 +75,13 @@ func fieldEnd(s string, start int) int {
 // field fills what stood between braces: a name, look-ups, a conversion and a spec.
 func (f *formatter) field(field value.String) value.String {
 	f.Step(16 + field.Len())
-	m := fieldForm.FindStringSubmatchIndex(field.Text())
+	m := fieldForm().FindStringSubmatchIndex(field.Text())
 	if m == nil {
 		f.Failf("%s is not a field of a format", f.Show(field))
 	}
 	text := f.Open(field)
 	v := f.argument(text.Slice(m[2], m[3]))
-	for _, at := range lookupForm.FindAllStringIndex(field.Text()[m[4]:m[5]], -1) {
+	for _, at := range lookupForm().FindAllStringIndex(field.Text()[m[4]:m[5]], -1) {
 		name := text.Slice(m[4]+at[0]+1, m[4]+at[1])
 		if n, err := strconv.Atoi(name.Text()); err == nil {
 			v = f.lookUp(v, value.Int(n))

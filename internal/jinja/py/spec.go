@@ -2,11 +2,11 @@ package py
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -20,7 +20,7 @@ type spec struct {
 	verb             byte
 }
 
-var specForm = regexp.MustCompile(`(?s)^(?:(.)?([<>=^]))?([-+ ])?(#)?(0)?(\d*)([,_])?(?:\.(\d+))?([a-zA-Z%])?$`)
+var specForm = lazy.Regexp(`(?s)^(?:(.)?([<>=^]))?([-+ ])?(#)?(0)?(\d*)([,_])?(?:\.(\d+))?([a-zA-Z%])?$`)
 
 func size(digits string, otherwise int) int {
 	if digits == "" {
@@ -37,7 +37,7 @@ func (t *Thread) Format(v Value, text value.String) value.String {
 		return t.Str(v)
 	}
 	t.Step(16 + text.Len())
-	m := specForm.FindStringSubmatch(text.Text())
+	m := specForm().FindStringSubmatch(text.Text())
 	if m == nil {
 		Failf("%s is not a format spec", t.Show(text))
 	}

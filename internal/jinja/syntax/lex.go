@@ -1,10 +1,11 @@
 package syntax
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/natron/natron/internal/lazy"
 )
 
 type kind uint8
@@ -35,10 +36,10 @@ type token struct {
 const textChunk = 4096
 
 var (
-	rawOpen  = regexp.MustCompile(`^\s*raw\s*(-?)%}`)
-	rawClose = regexp.MustCompile(`\{%([-+]?)\s*endraw\s*([-+]?)%}`)
-	floatLit = regexp.MustCompile(`^(?i)\d+(_\d+)*((\.\d+(_\d+)*)?e[-+]?\d+(_\d+)*|\.\d+(_\d+)*)`)
-	intLit   = regexp.MustCompile(`^(?i)(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
+	rawOpen  = lazy.Regexp(`^\s*raw\s*(-?)%}`)
+	rawClose = lazy.Regexp(`\{%([-+]?)\s*endraw\s*([-+]?)%}`)
+	floatLit = lazy.Regexp(`^(?i)\d+(_\d+)*((\.\d+(_\d+)*)?e[-+]?\d+(_\d+)*|\.\d+(_\d+)*)`)
+	intLit   = lazy.Regexp(`^(?i)(0b(_?[01])+|0o(_?[0-7])+|0x(_?[\da-f])+|[1-9](_?\d)*|0(_?0)*)`)
 )
 
 type lexer struct {
@@ -151,7 +152,7 @@ func (l *lexer) construct(opener string, width int) {
 		l.emit(tokenPrintOpen, width)
 		l.code("}}", tokenPrintClose)
 	default:
-		if m := rawOpen.FindStringSubmatch(inside); m != nil {
+		if m := rawOpen().FindStringSubmatch(inside); m != nil {
 			l.raw(width+len(m[0]), m[1])
 			return
 		}
@@ -165,7 +166,7 @@ func (l *lexer) raw(width int, sign string) {
 	l.skip(width)
 	l.afterClose(sign, false)
 	rest := l.rest()
-	m := rawClose.FindStringSubmatchIndex(rest)
+	m := rawClose().FindStringSubmatchIndex(rest)
 	if m == nil {
 		failf(line, "this raw block has no endraw")
 	}
@@ -205,11 +206,11 @@ func (l *lexer) scan() (kind, int) {
 		return tokenString, l.quoted()
 	case '0' <= r && r <= '9':
 		if l.src[l.at-1] != '.' { // a.0.1 is two lookups
-			if lit := floatLit.FindString(s); lit != "" {
+			if lit := floatLit().FindString(s); lit != "" {
 				return tokenFloat, len(lit)
 			}
 		}
-		return tokenInt, len(intLit.FindString(s))
+		return tokenInt, len(intLit().FindString(s))
 	case r == '_' || unicode.IsLetter(r):
 		return tokenName, len(s) - len(strings.TrimLeftFunc(s, inName))
 	}

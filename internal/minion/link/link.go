@@ -12,7 +12,6 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -21,6 +20,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/internal/wire"
 )
@@ -234,11 +234,11 @@ type journal struct {
 
 func (j journal) note(level slog.Level, err error) {
 	// Numbers are left out, as every try has a port of its own.
-	key := level.String() + digits.ReplaceAllString(err.Error(), "")
+	key := level.String() + digits().ReplaceAllString(err.Error(), "")
 	if time.Since(j.said[key]) >= reminder {
 		j.said[key] = time.Now()
 		j.logger.Log(context.Background(), level, err.Error())
 	}
 }
 
-var digits = regexp.MustCompile(`\d+`)
+var digits = lazy.Regexp(`\d+`)

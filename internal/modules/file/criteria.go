@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/modules/file/pyre"
 	"github.com/natron/natron/value"
 )
@@ -73,15 +73,15 @@ func byOwner(owner ownerArgs) (criterion, error) {
 }
 
 var (
-	sizeSpec = regexp.MustCompile(`^([-+]?)(\d+(?:\.\d+)?)([bkmgt]?)$`)
-	ageSpec  = regexp.MustCompile(`^([-+]?)(?:([\d.]+)w)?(?:([\d.]+)(?:d|$))?(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s)?$`)
+	sizeSpec = lazy.Regexp(`^([-+]?)(\d+(?:\.\d+)?)([bkmgt]?)$`)
+	ageSpec  = lazy.Regexp(`^([-+]?)(?:([\d.]+)w)?(?:([\d.]+)(?:d|$))?(?:([\d.]+)h)?(?:([\d.]+)m)?(?:([\d.]+)s)?$`)
 )
 
 func bySize(spec string) (criterion, error) {
 	if spec == "" {
 		return nil, nil
 	}
-	m := sizeSpec.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(spec, " ", "")))
+	m := sizeSpec().FindStringSubmatch(strings.ToLower(strings.ReplaceAll(spec, " ", "")))
 	if m == nil {
 		return nil, fmt.Errorf("size %q is not a size such as 512, -2k or +1g", spec)
 	}
@@ -103,7 +103,7 @@ func byAge(spec string) (criterion, error) {
 	if spec == "" {
 		return nil, nil
 	}
-	m := ageSpec.FindStringSubmatch(strings.ToLower(strings.ReplaceAll(spec, " ", "")))
+	m := ageSpec().FindStringSubmatch(strings.ToLower(strings.ReplaceAll(spec, " ", "")))
 	if m == nil {
 		return nil, fmt.Errorf("mtime %q is not an age such as 7, 1w2d or -30m", spec)
 	}

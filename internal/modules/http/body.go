@@ -4,18 +4,18 @@ import (
 	"encoding/json"
 	"errors"
 	"html"
-	"regexp"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/value"
 )
 
 var (
-	jsonStart     = regexp.MustCompile(`^\s*(\{|\[\s*["{\[])`)
-	formStart     = regexp.MustCompile(`^[\w.\[\]-]+=`)
-	jsonFormStart = regexp.MustCompile(`^\w+=\{`) // as in Slack's payload={...}
+	jsonStart     = lazy.Regexp(`^\s*(\{|\[\s*["{\[])`)
+	formStart     = lazy.Regexp(`^[\w.\[\]-]+=`)
+	jsonFormStart = lazy.Regexp(`^\w+=\{`) // as in Slack's payload={...}
 )
 
 // buildBody spells data as its content type asks. In a text, that applies to
@@ -46,13 +46,13 @@ func escapeBody(body value.String, contentType string) value.String {
 	switch {
 	case strings.TrimSpace(authors) == "":
 		return body // passed on whole, so there is no structure to break
-	case strings.Contains(contentType, "json"), untyped && jsonStart.MatchString(authors):
+	case strings.Contains(contentType, "json"), untyped && jsonStart().MatchString(authors):
 		return escapeJSON(body)
 	case strings.Contains(contentType, "xml"):
 		return mapOutside(body, html.EscapeString)
-	case untyped && jsonFormStart.MatchString(authors):
+	case untyped && jsonFormStart().MatchString(authors):
 		return mapOutside(escapeJSON(body), escape)
-	case untyped && formStart.MatchString(authors):
+	case untyped && formStart().MatchString(authors):
 		return escapeForm(body)
 	}
 	return body

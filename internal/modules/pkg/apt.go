@@ -3,10 +3,10 @@ package pkg
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/value"
 )
@@ -51,7 +51,7 @@ func (apt) release(from repoArgs) []string {
 	return host.Flag(from.FromRepo.Len() > 0, "--target-release="+from.FromRepo.Text())
 }
 
-var policyVersion = regexp.MustCompile(`^(?: \*\*\*| {4}) (\S+) -?\d+$`)
+var policyVersion = lazy.Regexp(`^(?: \*\*\*| {4}) (\S+) -?\d+$`)
 
 // offers also keeps a name from being read as a regular expression, as apt does
 // with one that it does not know: only a name that is echoed exactly has an entry.
@@ -66,7 +66,7 @@ func (a apt) offers(ctx context.Context, have inventory, names []string, from re
 		o := offers[name]
 		if version, ok := strings.CutPrefix(line, "  Candidate: "); ok && version != "(none)" {
 			o.candidate = version
-		} else if m := policyVersion.FindStringSubmatch(line); m != nil {
+		} else if m := policyVersion().FindStringSubmatch(line); m != nil {
 			o.versions = append(o.versions, m[1])
 		}
 		offers[name] = o
@@ -74,7 +74,7 @@ func (a apt) offers(ctx context.Context, have inventory, names []string, from re
 	return offers, err
 }
 
-var fetchLine = regexp.MustCompile(`(?m)^(Get|Hit|Ign|Err):\d+ (.*?)(?: \[[^\]]*B\])?$`)
+var fetchLine = lazy.Regexp(`(?m)^(Get|Hit|Ign|Err):\d+ (.*?)(?: \[[^\]]*B\])?$`)
 
 func (a apt) refresh(ctx context.Context, _ repoArgs, failhard bool) (value.Value, error) {
 	out, err := a.run(ctx, "apt-get", "--quiet", "update")
@@ -82,7 +82,7 @@ func (a apt) refresh(ctx context.Context, _ repoArgs, failhard bool) (value.Valu
 		return nil, err
 	}
 	var lists value.MapBuilder
-	for _, m := range fetchLine.FindAllStringSubmatch(out, -1) {
+	for _, m := range fetchLine().FindAllStringSubmatch(out, -1) {
 		switch {
 		case m[1] == "Err" && failhard:
 			return nil, fmt.Errorf("could not fetch %s", m[2])
@@ -137,12 +137,12 @@ func (apt) upgradeCommand(args upgradeArgs) string {
 	return "upgrade"
 }
 
-var simulatedInstall = regexp.MustCompile(`(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)`)
+var simulatedInstall = lazy.Regexp(`(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)`)
 
 func (a apt) upgrades(ctx context.Context, have inventory, args upgradeArgs) (map[string]string, error) {
 	out, err := a.get(ctx, args.changeArgs, "--simulate", a.upgradeCommand(args))
 	versions := map[string]string{}
-	for _, m := range simulatedInstall.FindAllStringSubmatch(out, -1) {
+	for _, m := range simulatedInstall().FindAllStringSubmatch(out, -1) {
 		versions[have.normal(m[1])] = m[2]
 	}
 	return versions, err

@@ -3,12 +3,12 @@ package pkg
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -86,12 +86,12 @@ type want struct {
 
 var (
 	// A name may not end with a dash, which would have apt remove the package.
-	packageName = regexp.MustCompile(`^\w([\w.+:()-]*[\w+)])?$`)
-	packageFile = regexp.MustCompile(`\.(deb|rpm)$`)
+	packageName = lazy.Regexp(`^\w([\w.+:()-]*[\w+)])?$`)
+	packageFile = lazy.Regexp(`\.(deb|rpm)$`)
 )
 
 func (inv inventory) name(given value.String) (string, error) {
-	if given.Len() > 256 || !packageName.MatchString(given.Text()) || packageFile.MatchString(given.Text()) {
+	if given.Len() > 256 || !packageName().MatchString(given.Text()) || packageFile().MatchString(given.Text()) {
 		return "", fmt.Errorf("%q is not the name of a package", given)
 	}
 	return inv.normal(given.Text()), nil

@@ -3,10 +3,10 @@ package pkg
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/value"
 )
@@ -149,7 +149,7 @@ func (d dnf) remove(ctx context.Context, have inventory, picks []pick, _ bool) e
 }
 
 // upgradeLine may span lines, as dnf breaks one after a long name.
-var upgradeLine = regexp.MustCompile(`(?m)^(\S+)\.(\w+)\s+(\S+-\S+)\s+\S+ *$`)
+var upgradeLine = lazy.Regexp(`(?m)^(\S+)\.(\w+)\s+(\S+-\S+)\s+\S+ *$`)
 
 func (d dnf) upgrades(ctx context.Context, have inventory, args upgradeArgs) (map[string]string, error) {
 	out, err := d.dnf(ctx, args.repoArgs, "check-update")
@@ -157,7 +157,7 @@ func (d dnf) upgrades(ctx context.Context, have inventory, args upgradeArgs) (ma
 		return nil, err
 	}
 	versions := map[string]string{}
-	for _, m := range upgradeLine.FindAllStringSubmatch(out, -1) {
+	for _, m := range upgradeLine().FindAllStringSubmatch(out, -1) {
 		if m[2] != "src" {
 			versions[have.key(m[1], m[2])] = shortVersion(m[3])
 		}
@@ -170,7 +170,7 @@ func (d dnf) upgrade(ctx context.Context, args upgradeArgs) error {
 }
 
 // lockLine reads the list of dnf 4, "name-0:1.2-3.*", and that of dnf 5.
-var lockLine = regexp.MustCompile(`(?m)^(?:([^!\s]\S*)-\d+:\S+|Package name: (\S+))$`)
+var lockLine = lazy.Regexp(`(?m)^(?:([^!\s]\S*)-\d+:\S+|Package name: (\S+))$`)
 
 func (d dnf) holds(ctx context.Context, have inventory) ([]string, error) {
 	out, err := d.dnf(ctx, repoArgs{}, "versionlock", "list")
@@ -178,7 +178,7 @@ func (d dnf) holds(ctx context.Context, have inventory) ([]string, error) {
 		return nil, fmt.Errorf("holds need dnf's versionlock plugin: %w", err)
 	}
 	var names []string
-	for _, m := range lockLine.FindAllStringSubmatch(out, -1) {
+	for _, m := range lockLine().FindAllStringSubmatch(out, -1) {
 		names = append(names, m[1]+m[2])
 	}
 	// A lock covers every architecture.
@@ -193,7 +193,7 @@ func (d dnf) holds(ctx context.Context, have inventory) ([]string, error) {
 func (d dnf) hold(ctx context.Context, names []string, on bool) error {
 	command := []string{"versionlock", either(on, "add", "delete")}
 	for _, name := range names {
-		command = append(command, rpmArch.ReplaceAllString(name, "$1"))
+		command = append(command, rpmArch().ReplaceAllString(name, "$1"))
 	}
 	_, err := d.dnf(ctx, repoArgs{}, command...)
 	return err

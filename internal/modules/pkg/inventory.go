@@ -2,10 +2,10 @@ package pkg
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/value"
 )
@@ -58,11 +58,11 @@ func (inv inventory) key(name, arch string) string {
 	return name + inv.separator + arch
 }
 
-var rpmArch = regexp.MustCompile(`^(.+)\.(noarch|x86_64|i[3-6]86|aarch64|armv\w+|ppc\w*|s390x?|riscv64)$`)
+var rpmArch = lazy.Regexp(`^(.+)\.(noarch|x86_64|i[3-6]86|aarch64|armv\w+|ppc\w*|s390x?|riscv64)$`)
 
 // split takes the architecture off a name.
 func (inv inventory) split(full string) (name, arch string) {
-	if m := rpmArch.FindStringSubmatch(full); m != nil && inv.separator == "." {
+	if m := rpmArch().FindStringSubmatch(full); m != nil && inv.separator == "." {
 		return m[1], m[2]
 	}
 	if strings.HasSuffix(full, ")") { // a capability, such as perl(Foo::Bar)

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/value"
@@ -70,7 +70,7 @@ func hasContent(path string) bool {
 	return err == nil && info.Size() > 0
 }
 
-var lockMessage = regexp.MustCompile(`(?m)^(E: Could not get lock|dpkg: error: .* locked by)`)
+var lockMessage = lazy.Regexp(`(?m)^(E: Could not get lock|dpkg: error: .* locked by)`)
 
 // dnfLocked is dnf's exit code for a lock that another process holds.
 const dnfLocked = 200
@@ -85,7 +85,7 @@ func (t tools) run(ctx context.Context, args ...string) (string, error) {
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 3*time.Second) {
 		out, err := t.host.Exec(ctx, command)
 		exit, failed := errors.AsType[*host.ExitError](err)
-		if !failed || exit.Code != dnfLocked && !lockMessage.MatchString(exit.Output) {
+		if !failed || exit.Code != dnfLocked && !lockMessage().MatchString(exit.Output) {
 			return out, err
 		}
 		left := time.Until(deadline)

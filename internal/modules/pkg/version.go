@@ -3,7 +3,6 @@ package pkg
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -44,7 +44,7 @@ func compareRPM(a, b string) int {
 	return compareSegments(x.Revision, y.Revision)
 }
 
-var segment = regexp.MustCompile(`\d+|[a-zA-Z]+|[~^]`)
+var segment = lazy.Regexp(`\d+|[a-zA-Z]+|[~^]`)
 
 // compareSegments follows rpm-version(7): a tilde comes before the end of the
 // text, and after the end come a caret, letters and numbers.
@@ -62,7 +62,7 @@ func compareSegments(a, b string) int {
 		}
 		return 4 + len(strings.TrimLeft(s, "0")) // the longer number is the greater
 	}
-	xs, ys := append(segment.FindAllString(a, -1), ""), append(segment.FindAllString(b, -1), "")
+	xs, ys := append(segment().FindAllString(a, -1), ""), append(segment().FindAllString(b, -1), "")
 	for i := range min(len(xs), len(ys)) {
 		x, y := xs[i], ys[i]
 		if order := cmp.Or(cmp.Compare(rank(x), rank(y)), strings.Compare(strings.TrimLeft(x, "0"), strings.TrimLeft(y, "0"))); order != 0 {
@@ -75,7 +75,7 @@ func compareSegments(a, b string) int {
 // condition is one demand on a version, such as ">=1.2" or "1.*".
 type condition struct{ operator, version string }
 
-var conditionText = regexp.MustCompile(`^\s*(<=|>=|==|!=|<|>|=)?\s*([\w*?][\w.+~^:*?-]*)\s*$`)
+var conditionText = lazy.Regexp(`^\s*(<=|>=|==|!=|<|>|=)?\s*([\w*?][\w.+~^:*?-]*)\s*$`)
 
 // parseConditions reads conditions with commas between. Outside text may give a version, and no more.
 func parseConditions(given value.String) ([]condition, error) {
@@ -85,7 +85,7 @@ func parseConditions(given value.String) ([]condition, error) {
 	}
 	var conditions []condition
 	for part := range strings.SplitSeq(text, ",") {
-		m := conditionText.FindStringSubmatch(part)
+		m := conditionText().FindStringSubmatch(part)
 		if m == nil {
 			return nil, fmt.Errorf("%q is not a version, such as 1.2-3, 1.* or >=1.2,<2", given)
 		}

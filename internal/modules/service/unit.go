@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/value"
 )
@@ -18,8 +18,8 @@ import (
 var (
 	errNoSystemd = errors.New("services are managed through systemd, and this host was not booted with it")
 
-	unitName = regexp.MustCompile(`^[\w:.@\\][\w:.@\\-]*$`)
-	unitType = regexp.MustCompile(`\.(service|socket|device|mount|automount|swap|target|path|timer|slice|scope)$`)
+	unitName = lazy.Regexp(`^[\w:.@\\][\w:.@\\-]*$`)
+	unitType = lazy.Regexp(`\.(service|socket|device|mount|automount|swap|target|path|timer|slice|scope)$`)
 )
 
 func (f family) systemctl(ctx context.Context, args ...string) (string, error) {
@@ -38,13 +38,13 @@ type unit struct {
 
 func (f family) unit(name value.String) (unit, error) {
 	u := unit{f, name.Text(), name.Text()}
-	if len(u.name) > 255 || !unitName.MatchString(u.name) {
+	if len(u.name) > 255 || !unitName().MatchString(u.name) {
 		return u, fmt.Errorf("%q is not the name of a service", name)
 	}
 	if !f.host.HasSystemd() {
 		return u, errNoSystemd
 	}
-	if !unitType.MatchString(u.file) {
+	if !unitType().MatchString(u.file) {
 		u.file += ".service"
 	}
 	return u, nil

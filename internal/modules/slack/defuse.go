@@ -2,10 +2,10 @@ package slack
 
 import (
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -14,9 +14,9 @@ const gap = "\u200b"
 
 var (
 	// recognised matches the sign and what follows it in a mention, a domain or an address.
-	recognised = regexp.MustCompile(`([@.:])([\pL/])`)
-	pastHost   = regexp.MustCompile(`^\w+://[^/?#]+[/?#]`)
-	addressKey = regexp.MustCompile(`(url|link|icon)$`)
+	recognised = lazy.Regexp(`([@.:])([\pL/])`)
+	pastHost   = lazy.Regexp(`^\w+://[^/?#]+[/?#]`)
+	addressKey = lazy.Regexp(`(url|link|icon)$`)
 )
 
 // defuse returns the value of a key in a payload as it may be sent.
@@ -60,7 +60,7 @@ func defuseField(key string, s value.String) (value.Value, error) {
 	var text strings.Builder
 	for stretch, marks := range s.Stretches() {
 		link, inLink := openLink(text.String())
-		if addressKey.MatchString(key) {
+		if addressKey().MatchString(key) {
 			link, inLink = text.String(), true
 		}
 		switch {
@@ -69,7 +69,7 @@ func defuseField(key string, s value.String) (value.Value, error) {
 		case marks&value.Outside == 0:
 		case !inLink:
 			stretch = inert(text.String(), stretch)
-		case pastHost.MatchString(link):
+		case pastHost().MatchString(link):
 			stretch = strings.NewReplacer("%2F", "/", "+", "%20").Replace(url.QueryEscape(stretch))
 		default:
 			return nil, guard.Refuse(s, "would choose whom Slack mentions, or the host of a link")
@@ -88,7 +88,7 @@ func openLink(text string) (link string, open bool) {
 // inert spells outside text so that Slack only shows it.
 func inert(before, text string) string {
 	text = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(text)
-	text = recognised.ReplaceAllString(text, "${1}"+gap+"${2}")
+	text = recognised().ReplaceAllString(text, "${1}"+gap+"${2}")
 	if strings.HasSuffix(before, "@") {
 		text = gap + text
 	}

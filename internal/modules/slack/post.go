@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -25,7 +25,7 @@ const (
 var (
 	errNoHook = errors.New("give the webhook as identifier, or set slack.hook " + where)
 	// addressed matches what needs no # before it: a name that has its sign, or an id.
-	addressed = regexp.MustCompile(`^[#@]|^[CDGU][A-Z0-9]{8,}$`)
+	addressed = lazy.Regexp(`^[#@]|^[CDGU][A-Z0-9]{8,}$`)
 )
 
 // post is a message and where it goes. Without a token, that is a webhook.
@@ -50,7 +50,7 @@ func (a postArgs) post(ctx context.Context, call *orchestrate.Call) (p post, err
 	case api.Len() == 0:
 		api = value.Str(usualAPI)
 	}
-	if !addressed.MatchString(a.Channel.Text()) {
+	if !addressed().MatchString(a.Channel.Text()) {
 		a.Channel = value.Concat(value.Str("#"), a.Channel)
 	}
 	p.address, p.timeout = value.Str(strings.TrimSuffix(api.Text(), "/")+"/chat.postMessage"), a.Timeout

@@ -3,10 +3,10 @@ package slsutil
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -93,14 +93,14 @@ func wrap(text string, width int) []string {
 // pieces parts a word after each hyphen that has two letters on either side.
 func pieces(word []rune) (parts [][]rune) {
 	for i := 2; i+2 < len(word); i++ {
-		if word[i] == '-' && hyphenated.MatchString(string(word[i-2:i+3])) {
+		if word[i] == '-' && hyphenated().MatchString(string(word[i-2:i+3])) {
 			parts, word, i = append(parts, word[:i+1]), word[i+1:], 1
 		}
 	}
 	return append(parts, word)
 }
 
-var hyphenated = regexp.MustCompile(`\pL\pL-\pL\pL`)
+var hyphenated = lazy.Regexp(`\pL\pL-\pL\pL`)
 
 func length(s string) int { return utf8.RuneCountInString(s) }
 

@@ -13,13 +13,13 @@ import (
 	"net/mail"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -31,8 +31,8 @@ const (
 )
 
 var (
-	mailboxText = regexp.MustCompile(`^[\w.+-]*$`)
-	domain      = regexp.MustCompile(`@[^,>]*`)
+	mailboxText = lazy.Regexp(`^[\w.+-]*$`)
+	domain      = lazy.Regexp(`@[^,>]*`)
 )
 
 type message struct {
@@ -76,11 +76,11 @@ func (o options) message(recipients []value.String, text value.String, now time.
 func addresses(lists ...value.String) (all []*mail.Address, err error) {
 	for _, list := range lists {
 		for stretch, marks := range list.Stretches() {
-			if marks&value.Outside != 0 && !mailboxText.MatchString(stretch) {
+			if marks&value.Outside != 0 && !mailboxText().MatchString(stretch) {
 				return nil, guard.Refuse(list, "would add an address")
 			}
 		}
-		for _, at := range domain.FindAllStringIndex(list.Text(), -1) {
+		for _, at := range domain().FindAllStringIndex(list.Text(), -1) {
 			if guard.IsOutside(list.Slice(at[0], at[1])) {
 				return nil, guard.Refuse(list, "would choose an address's domain")
 			}
@@ -102,7 +102,7 @@ func (m message) writeHeader(b *bytes.Buffer, subject value.String, now time.Tim
 	line := fmt.Sprintf("%.*s", maxSubject, strings.Join(strings.FieldsFunc(shown(subject), unicode.IsControl), " "))
 	line = strings.ReplaceAll(mime.QEncoding.Encode("utf-8", line), "?= =?", "?=\r\n =?")
 	fmt.Fprintf(b, "From: %s\r\nTo: %s\r\nSubject: %s\r\n", m.from, strings.Join(to, ",\r\n "), line)
-	fmt.Fprintf(b, "Date: %s\r\nMessage-ID: <%s%s>\r\nMIME-Version: 1.0\r\n", now.Format(time.RFC1123Z), rand.Text(), domain.FindString(m.from.Address))
+	fmt.Fprintf(b, "Date: %s\r\nMessage-ID: <%s%s>\r\nMIME-Version: 1.0\r\n", now.Format(time.RFC1123Z), rand.Text(), domain().FindString(m.from.Address))
 }
 
 // shown masks the secrets that outside text repeats. One that the author put in is meant to be sent.

@@ -6,16 +6,16 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/value"
 )
 
 const settingsDir = "/proc/sys"
 
-var keyName = regexp.MustCompile(`^\w[\w./:@+-]*$`)
+var keyName = lazy.Regexp(`^\w[\w./:@+-]*$`)
 
 // swapSeparators turns a dotted name into a path and back. In a dotted name, a
 // slash stands for a dot, as in net.ipv4.conf.eth0/100.forwarding.
@@ -35,7 +35,7 @@ type setting struct{ name, file string }
 
 func (f *family) setting(name value.String) (setting, error) {
 	relative := keyPath(name.Text())
-	if !keyName.MatchString(name.Text()) || !fs.ValidPath(relative) {
+	if !keyName().MatchString(name.Text()) || !fs.ValidPath(relative) {
 		return setting{}, fmt.Errorf("%q is not the name of a kernel setting", name)
 	}
 	return setting{name.Text(), f.host.File(path.Join(settingsDir, relative))}, nil

@@ -7,10 +7,10 @@ package system
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"runtime"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/orchestrate"
@@ -40,17 +40,17 @@ type timeArgs struct {
 }
 
 var (
-	minutes   = regexp.MustCompile(`^\+?\d{1,6}$`)
-	timeOfDay = regexp.MustCompile(`^([01]?\d|2[0-3]):[0-5]\d$`)
+	minutes   = lazy.Regexp(`^\+?\d{1,6}$`)
+	timeOfDay = lazy.Regexp(`^([01]?\d|2[0-3]):[0-5]\d$`)
 )
 
 func (a timeArgs) when() (string, error) {
 	switch at := a.AtTime.Text(); {
 	case at == "" || at == "0" || at == "now":
 		return "now", nil
-	case minutes.MatchString(at):
+	case minutes().MatchString(at):
 		return "+" + strings.TrimPrefix(at, "+"), nil
-	case timeOfDay.MatchString(at):
+	case timeOfDay().MatchString(at):
 		return at, nil
 	}
 	return "", fmt.Errorf("at_time: %q is neither a number of minutes nor a time such as 23:30", a.AtTime)

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -175,7 +174,7 @@ func (c Call) checkTarget() error {
 }
 
 // origin is the start of an address, up to the end of its host and port.
-var origin = regexp.MustCompile(`^[^/]*(//[^/?#]*[/?#]?)?`)
+var origin = lazy.Regexp(`^[^/]*(//[^/?#]*[/?#]?)?`)
 
 func (c Call) checkAddress() error {
 	if !c.isOneOf("http.*") {
@@ -185,7 +184,7 @@ func (c Call) checkAddress() error {
 	if !given {
 		address, _ = c.Kwargs.Get("name").(value.String)
 	}
-	return cmp.Or(refuseIn(address.Slice(0, len(origin.FindString(address.Text()))), "would choose the host"), checkPath(address))
+	return cmp.Or(refuseIn(address.Slice(0, len(origin().FindString(address.Text()))), "would choose the host"), checkPath(address))
 }
 
 func (c Call) checkPaths() error {

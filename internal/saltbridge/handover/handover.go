@@ -11,23 +11,23 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/saltbridge/netapi"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
 
-var functionName = regexp.MustCompile(`^\w+\.\w+$`)
+var functionName = lazy.Regexp(`^\w+\.\w+$`)
 
 // Goes reports whether a function goes to Salt, given those that natron has.
 func Goes(settings *config.SaltBridge, own *orchestrate.Registry, kind orchestrate.Kind, name string) bool {
-	if !settings.On() || !functionName.MatchString(name) {
+	if !settings.On() || !functionName().MatchString(name) {
 		return false
 	}
 	f, has := own.Lookup(kind, name)

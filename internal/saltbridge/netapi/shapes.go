@@ -2,19 +2,19 @@ package netapi
 
 import (
 	"errors"
-	"regexp"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
 // unspeakable finds what Python writes for numbers that JSON lacks, and strings so as to pass over them.
-var unspeakable = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+var unspeakable = lazy.Regexp(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
 
 // parse reads a JSON object from Salt, as outside text.
 func parse(text string) (value.Map, error) {
 	v, err := value.ParseJSON(text, value.Outside)
 	if err != nil {
-		v, err = value.ParseJSON(unspeakable.ReplaceAllStringFunc(text, func(found string) string {
+		v, err = value.ParseJSON(unspeakable().ReplaceAllStringFunc(text, func(found string) string {
 			if found[0] == '"' {
 				return found
 			}

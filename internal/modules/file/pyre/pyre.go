@@ -5,11 +5,11 @@ package pyre
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/value"
 )
@@ -82,7 +82,7 @@ func Compile(pattern value.String, flags Flags) (*Pattern, error) {
 	return &Pattern{shared}, nil
 }
 
-var escapedMark = regexp.MustCompile(`^\\[^0-9A-Za-z]`)
+var escapedMark = lazy.Regexp(`^\\[^0-9A-Za-z]`)
 
 // disarm spells each byte of outside text as an escape, which is literal wherever it stands.
 func disarm(pattern value.String) (string, error) {
@@ -93,7 +93,7 @@ func disarm(pattern value.String) (string, error) {
 			continue
 		}
 		for i := 0; i < len(text); i++ {
-			if escapedMark.MatchString(text[i:]) {
+			if escapedMark().MatchString(text[i:]) {
 				i++
 			} else if strings.IndexByte(`\^$*+?()[]{}|`, text[i]) >= 0 {
 				return "", guard.Refuse(pattern, "would bring an operator into a regular expression, unless `| regex_escape` made it literal")

@@ -11,9 +11,9 @@ import (
 	"hash"
 	"io"
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -118,14 +118,14 @@ func parseDigest(given value.String) (Digest, error) {
 }
 
 // sumsWord splits a line of `sum  *name`, `name sum` or `SHA256 (name) = sum`.
-var sumsWord = regexp.MustCompile(`[^\s*()=:\x{FEFF}]+`)
+var sumsWord = lazy.Regexp(`[^\s*()=:\x{FEFF}]+`)
 
 func pickDigest(list string, names []string) (best Digest, found bool) {
 	bestRank := len(names) + 1
 	for line := range strings.Lines(list) {
 		var d Digest
 		rank := len(names)
-		for _, word := range sumsWord.FindAllString(line, -1) {
+		for _, word := range sumsWord().FindAllString(line, -1) {
 			if digest, ok := digestOf(word); ok && d == (Digest{}) {
 				d = digest
 			}

@@ -9,16 +9,17 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
-	"regexp"
 	"time"
+
+	"github.com/natron/natron/internal/lazy"
 )
 
 // patience is how long a server may stay silent. A download has no other time limit.
 const patience = time.Minute
 
-var userInfo = regexp.MustCompile(`://[^/?#]*@`)
+var userInfo = lazy.Regexp(`://[^/?#]*@`)
 
-func redact(address string) string { return userInfo.ReplaceAllString(address, "://<redacted>@") }
+func redact(address string) string { return userInfo().ReplaceAllString(address, "://<redacted>@") }
 
 func newClient(insecure bool) *http.Client {
 	return &http.Client{Transport: &http.Transport{

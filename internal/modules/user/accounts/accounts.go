@@ -5,12 +5,12 @@ package accounts
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/value"
 )
@@ -18,11 +18,11 @@ import (
 // notFound is getent's exit code for a key that has no entry.
 const notFound = 2
 
-var accountName = regexp.MustCompile(`^\w[\w.@-]*\$?$`)
+var accountName = lazy.Regexp(`^\w[\w.@-]*\$?$`)
 
 // Name returns the name of a user or group. A number is none: getent would take it for an id.
 func Name(name value.String) (string, error) {
-	if name.Len() > 256 || !accountName.MatchString(name.Text()) || strings.Trim(name.Text(), "0123456789") == "" {
+	if name.Len() > 256 || !accountName().MatchString(name.Text()) || strings.Trim(name.Text(), "0123456789") == "" {
 		return "", fmt.Errorf("%q is not the name of a user or group", name)
 	}
 	return name.Text(), nil
