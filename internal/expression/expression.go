@@ -88,7 +88,11 @@ func (e *Expr) Holds(vars value.Map) (bool, error) {
 
 func explain(source string, err error) error {
 	if placed, ok := errors.AsType[*file.Error](err); ok {
-		return fmt.Errorf("`%s`, column %d: %s", source, placed.Column+1, placed.Message)
+		cause := placed.Message
+		if cause == `unexpected token Operator("=")` {
+			cause = "write == to compare"
+		}
+		return fmt.Errorf("`%s`, column %d: %s", source, placed.Column+1, cause)
 	}
 	return fmt.Errorf("`%s`: %w", source, err)
 }

@@ -70,7 +70,7 @@ func TestMistakesAreFoundWhenCompiling(t *testing.T) {
 		`dta.ref == 1`:       `unknown name "dta"; closest is "data"`,
 		`data.ref == main`:   `unknown name "main"; the variables are data, and text needs quotes`,
 		`data.ok == True`:    `closest is "true"`,
-		`data.ref = "x"`:     "column 10",
+		`data.ref = "x"`:     "column 10: write == to compare",
 		`let data = 1; data`: `let cannot reuse the name "data"`,
 		`now()`:              `unknown name "now"`,
 	} {

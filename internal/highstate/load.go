@@ -61,7 +61,11 @@ func Find(ctx context.Context, files renderers.Files, env, sls string) (renderer
 			return src, err
 		}
 	}
-	return renderers.Source{}, missingError(fmt.Sprintf("no SLS %q in saltenv %q: looked for %s.sls and %[3]s/init.sls", sls, env, stem))
+	cause := fmt.Sprintf("no SLS %q in saltenv %q: looked for %s.sls and %[3]s/init.sls", sls, env, stem)
+	if path, ok := strings.CutSuffix(sls, ".sls"); ok {
+		cause += fmt.Sprintf("; the name of that file is %q", strings.ReplaceAll(strings.TrimSuffix(path, "/init"), "/", "."))
+	}
+	return renderers.Source{}, missingError(cause)
 }
 
 type missingError string

@@ -70,6 +70,7 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 	found := markedLine(d, "parser", "parser", "problem_mark")
 	opened := markedLine(d, "parser", "parser", "context_mark")
 	source := lineOf(text, found)
+	character := characterAt(source, marked(d, "column", "parser", "parser", "problem_mark"))
 	line, cause := found, problem
 	switch problem {
 	case "could not find expected ':'":
@@ -93,7 +94,7 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 	case "found unknown escape character":
 		cause = `a backslash in double quotes starts no known escape; write \\, or use single quotes`
 	case "found character that cannot start any token":
-		cause = fmt.Sprintf("a key or value cannot start with %s unless it is quoted", characterAt(source, marked(d, "column", "parser", "parser", "problem_mark")))
+		cause = fmt.Sprintf("a key or value cannot start with %s unless it is quoted", character)
 		if tabInIndent().MatchString(source) {
 			cause = tabCause
 		}
@@ -107,6 +108,8 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 		}
 	}
 	switch {
+	case strings.HasPrefix(problem, "did not find expected ','") && strings.Contains(source, "$[[") && character == `"["`:
+		line, cause = found, "$[[ ... ]] needs quotes around it inside { } or [ ]"
 	case strings.HasPrefix(problem, "exceeded max depth"):
 		return tooDeep(opened)
 	case strings.HasPrefix(problem, "unknown anchor"):
