@@ -10,6 +10,7 @@ import (
 
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/highstate"
+	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/plugins"
 	"github.com/natron/natron/internal/stage"
 	"github.com/natron/natron/internal/tree"
@@ -145,6 +146,12 @@ func (c *checker) readRule(ctx context.Context, entry config.Located, dir string
 	note := func(name string, i int, err error) {
 		if err != nil {
 			c.findings = append(c.findings, findingf(place{Path: entry.File, Line: entry.Line(key(name), value.Int(i))}, Reference, "%v", err))
+		}
+	}
+	for i, tag := range rule.Tags {
+		if path, ok := strings.CutPrefix(strings.TrimPrefix(tag, "/"), "hook/"); ok {
+			at := place{Path: entry.File, Line: entry.Line(key("tag"), value.Int(i))}
+			c.findings = append(c.findings, findingf(at, Warning, "no webhook has the tag %s; write %s", tag, ingest.HookTag(path)))
 		}
 	}
 	for name, v := range rule.Pillar.All() {
