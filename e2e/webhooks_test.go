@@ -77,8 +77,10 @@ func TestAHookWithAnEntryAlwaysNeedsItsOwnProof(t *testing.T) {
 		assert.Equal(t, http.StatusUnauthorized, m.hook(path, "{}"), "the master's own token, at %s", path)
 		assert.Equal(t, http.StatusUnauthorized, github(path, "wrong"))
 	}
+	assert.Equal(t, http.StatusUnauthorized, github("gihtub", "old"))
 	assert.Empty(t, l.events("salt/netapi/*"))
 	assert.Contains(t, m.stderr.String(), "does not match the body")
+	m.awaitText("a signature counts only on a path that the setting webhooks lists")
 
 	require.Equal(t, http.StatusOK, github("github", "old"))
 	assert.Contains(t, l.events("salt/netapi/*")[0].Data.String(), `"post":{"ref":"main"}`)

@@ -51,6 +51,8 @@ func (s *server) admit(needs need, r *http.Request) (access.Identity, error) {
 	}
 	id, err := s.Access.Identify(credential(r), r.RemoteAddr)
 	switch {
+	case err != nil && needs.webhook && credential(r) == "":
+		return id, fmt.Errorf("%w; a signature counts only on a path that the setting webhooks lists", err)
 	case err != nil:
 		return id, err
 	case needs.webhook:

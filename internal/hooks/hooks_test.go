@@ -113,6 +113,20 @@ func TestEverySender(t *testing.T) {
 	}
 }
 
+func TestAProofThatCannotBeReadIsToldItsForm(t *testing.T) {
+	for verify, want := range map[string]string{
+		"github":   "X-Hub-Signature-256 must have the form sha256=SIGNATURE",
+		"stripe":   "Stripe-Signature must have the form t=TIME,v1=SIGNATURE",
+		"standard": "Webhook-Signature must have the form v1,SIGNATURE",
+		"token":    "Authorization must have the form Bearer CREDENTIALS",
+	} {
+		set, err := load(t, "{verify: "+verify+", secret: abcd}")
+		require.NoError(t, err)
+		name, _, _ := strings.Cut(want, " ")
+		require.ErrorContains(t, check(set.Find("ci/push"), headerOf([]string{name + ": 00ff"}), "", sent), want)
+	}
+}
+
 func TestBadEntriesNameTheirLine(t *testing.T) {
 	for entry, want := range map[string]string{
 		"github":                                 "want a map",

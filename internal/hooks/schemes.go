@@ -21,6 +21,8 @@ import (
 type scheme struct {
 	// header holds the proof.
 	header string
+	// form is how a proof looks, for a sender whose own cannot be read.
+	form string
 	// claim reads the proof.
 	claim func(proof string, h http.Header) claim
 	// digest is nil where the proof is the secret itself.
@@ -55,7 +57,7 @@ func after(list, separator, prefix string) (rests []string) {
 
 // signing returns the scheme of a hex HMAC-SHA256 of the body.
 func signing(header, prefix string) scheme {
-	return scheme{header: header, digest: sha256.New, decode: hex.DecodeString, key: asIs, claim: func(proof string, _ http.Header) claim {
+	return scheme{header: header, form: prefix + "SIGNATURE", digest: sha256.New, decode: hex.DecodeString, key: asIs, claim: func(proof string, _ http.Header) claim {
 		return claim{proofs: after(proof, ",", prefix)}
 	}}
 }
@@ -76,6 +78,7 @@ func showing(header string) scheme {
 // authorizing returns the scheme of an Authorization header.
 func authorizing(kind string) scheme {
 	s := showing("Authorization")
+	s.form = kind + " CREDENTIALS"
 	s.claim = func(proof string, _ http.Header) claim {
 		if given, rest, _ := strings.Cut(proof, " "); strings.EqualFold(given, kind) {
 			return claim{proofs: []string{strings.TrimSpace(rest)}}
@@ -108,7 +111,7 @@ func (e entry) vendor() (s scheme, err error) {
 	case "standard":
 		s = standard()
 	case "stripe":
-		s = signing("Stripe-Signature", "")
+		s = signing("Stripe-Signature", "t=TIME,v1=")
 		s.timed, s.idField, s.claim = true, "id", func(proof string, _ http.Header) claim {
 			t := cmp.Or(after(proof, ",", "t=")...)
 			return claim{after(proof, ",", "v1="), t + ".", t}
@@ -138,7 +141,7 @@ func (e entry) vendor() (s scheme, err error) {
 }
 
 func standard() scheme {
-	s := signing("Webhook-Signature", "")
+	s := signing("Webhook-Signature", "v1,")
 	s.timed, s.idHeader, s.decode = true, "Webhook-Id", base64.StdEncoding.DecodeString
 	s.claim = func(proof string, h http.Header) claim {
 		t := h.Get("Webhook-Timestamp")

@@ -29,7 +29,7 @@ func (h *Hook) Admit(header http.Header, now time.Time) error {
 	}
 	c := s.claim(header.Get(s.header), header)
 	if len(c.proofs) == 0 {
-		return fmt.Errorf("the header %s is not in the form of verify: %s", s.header, h.Sender)
+		return fmt.Errorf("the header %s must have the form %s", s.header, s.form)
 	}
 	if s.digest == nil && !h.proves(c, func(key []byte) []byte { return key }) {
 		return fmt.Errorf("the header %s does not have this hook's secret", s.header)
