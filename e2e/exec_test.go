@@ -57,6 +57,11 @@ func TestExecNamesWhoIsMissing(t *testing.T) {
 	r := f.natron("exec", "nobody-*", "test.ping")
 	assert.Equal(t, 2, r.code)
 	assert.Contains(t, r.stderr, "No minions matched")
+	assert.Contains(t, r.stderr, "List them with:  natron key")
+
+	r = f.natron("exec", "m1", "m2", "test.ping")
+	assert.Equal(t, 64, r.code)
+	assert.Contains(t, r.stderr, `"m2" is not a function`)
 
 	for _, flag := range []string{"--verbose", "--static"} {
 		r = f.natron("exec", "-L", "m1,ghost", "test.ping", "--summary", flag)

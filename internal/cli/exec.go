@@ -43,6 +43,9 @@ A minion that is at work is awaited for as long as it takes.`,
 			if len(args) < 2 {
 				return errors.New("name the minions and the function, as in: '*' test.ping")
 			}
+			if !strings.Contains(args[1], ".") {
+				return fmt.Errorf("%q is not a function, such as test.ping; quote a glob, so that the shell leaves it alone", args[1])
+			}
 			return nil
 		},
 	}
@@ -135,7 +138,7 @@ func (p *jobPrinter) follow(ctx context.Context, id string) error {
 	case run.Status == orchestrate.StatusCancelled:
 		return p.verdict(run)
 	case len(run.Jobs) == 0:
-		p.note("natron: %s", run.Return.Value)
+		p.note("natron: %s\nOnly accepted minions count. List them with:  %s", run.Return.Value, p.spell("key"))
 		return exit(exitNoMinions)
 	}
 	err = p.strangers(run)

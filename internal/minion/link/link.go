@@ -212,7 +212,7 @@ func (l *Link) explain(addr string, site wire.Site, err error) error {
 	turnedAway := strings.Contains(err.Error(), "remote error: tls: internal error") // crypto/tls has no type for it
 	switch relayed := site != wire.Direct; {
 	case errors.Is(err, nats.ErrAuthorization):
-		err = fmt.Errorf("%s %w, which has the fingerprint %s; on the master, `natron key -L` shows where it stands, and `natron key -a %s` accepts it",
+		err = fmt.Errorf("%s %w, which has the fingerprint %s; on the master, `natron key -L` shows where it stands, and `natron key -a %s` accepts it, with --include-denied if its id has another key",
 			addr, ErrRefused, l.Finger(), l.config.ID)
 		if relayed {
 			err = fmt.Errorf("%w; it is listed only if the id is among the minions of the site %s", err, site)
