@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/natron/natron/internal/api"
@@ -18,7 +19,10 @@ func (s *session) follow(ctx context.Context, id string) (api.Run, error) {
 	steps := stepPrinter{session: s, run: id}
 	var watcher client.Watcher
 	if s.forPeople() {
-		watcher.Step = steps.print
+		watcher.Step = func(step api.Step) error {
+			step.Approval = step.Approval && s.stillAsks(ctx, id, step.ID)
+			return steps.print(step)
+		}
 	}
 	run, err := s.watch(ctx, id, watcher)
 	switch {
@@ -28,6 +32,12 @@ func (s *session) follow(ctx context.Context, id string) (api.Run, error) {
 		return run, steps.summarize()
 	}
 	return run, s.printReturn(run)
+}
+
+// stillAsks reports whether an approval is open. A run is told from its start, so it may have been answered long ago.
+func (s *session) stillAsks(ctx context.Context, id, step string) bool {
+	run, err := s.master.Run(ctx, id)
+	return err != nil || slices.ContainsFunc(run.Steps, func(now api.Step) bool { return now.ID == step && now.Approval })
 }
 
 // watch returns a run once it has ended. Ctrl-C leaves it going, and says so.
