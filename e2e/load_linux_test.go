@@ -34,7 +34,7 @@ const (
 const (
 	pings    = 5
 	loneJobs = 500
-	// idleTime covers four heartbeats, and four of the server's pings.
+	// idleTime covers four heartbeats, and two of the server's pings.
 	idleTime = 30 * time.Second
 )
 

@@ -28,7 +28,7 @@ func ServerSettings(keys Keys, certFile, keyFile string) (string, error) {
 	return fmt.Sprintf(`# Written by "natron cluster nats-config". Include it in the settings of each NATS server.
 tls { cert_file: %[4]q, key_file: %[5]q, timeout: %[7]d }
 ping_interval: %[9]q
-ping_max: 2
+ping_max: %[10]d
 accounts {
   %[6]s { jetstream: enabled, users: [{nkey: %[1]s}] }
   SYS { users: [{nkey: %[2]s}] }
@@ -38,7 +38,7 @@ authorization {
   timeout: %[8]d
   auth_callout { issuer: %[3]s, account: %[6]s, auth_users: [%[1]s, %[2]s] }
 }
-`, master, system, issuer, certFile, keyFile, account, tlsSeconds, authSeconds, pingInterval.String()), errors.Join(masterErr, systemErr, issuerErr)
+`, master, system, issuer, certFile, keyFile, account, tlsSeconds, authSeconds, pingInterval.String(), maxPingsOut), errors.Join(masterErr, systemErr, issuerErr)
 }
 
 // Admit has admit say what each client may do, until ctx ends. One of the masters is asked about each.

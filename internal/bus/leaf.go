@@ -70,7 +70,7 @@ func StartLeaf(config LeafConfig) (*Server, error) {
 	gate := &gate{owner: rand.Text(), admit: config.Listen.Admit, turns: newTurnstile()}
 	options := &server.Options{
 		ServerName: config.Name, NoSigs: true, NoSystemAccount: true,
-		CustomClientAuthentication: gate, AlwaysEnableNonce: true, PingInterval: pingInterval, MaxPingsOut: 2, MaxSubs: maxSubscriptions,
+		CustomClientAuthentication: gate, AlwaysEnableNonce: true, PingInterval: pingInterval, MaxPingsOut: maxPingsOut, MaxSubs: maxSubscriptions,
 		LeafNode: server.LeafNodeOpts{
 			Remotes: []*server.RemoteLeafOpts{remote}, ReconnectInterval: leafRetry, PingInterval: leafPingInterval, MaxPingsOut: 2,
 		},

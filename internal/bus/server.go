@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	// A connection that answers no ping is dropped within 4 intervals of its last message.
-	// The interval is above the usual heartbeat's, so a minion that beats is not pinged.
-	pingInterval = 8 * time.Second
+	// A connection that answers no ping is dropped within 3 intervals of its last message.
+	// A minion that beats is not pinged, but each interval wakes the master for each connection.
+	pingInterval, maxPingsOut = 15 * time.Second, 1
+
 	startTimeout = 5 * time.Minute // after a crash, JetStream checks its files
 
 	// maxSubscriptions bounds the memory that one connection can take up with them.
@@ -92,7 +93,7 @@ func (s *Server) start(config Config) (err error) {
 		ServerName: "natron", NoSigs: true, DontListen: true,
 		JetStream: true, StoreDir: config.Dir, SyncAlways: true, DisableJetStreamBanner: true,
 		JetStreamMaxStore:          1 << 60, // the default is fixed at the start, by the space that is free then
-		CustomClientAuthentication: gate, AlwaysEnableNonce: true, PingInterval: pingInterval, MaxPingsOut: 2, MaxSubs: maxSubscriptions,
+		CustomClientAuthentication: gate, AlwaysEnableNonce: true, PingInterval: pingInterval, MaxPingsOut: maxPingsOut, MaxSubs: maxSubscriptions,
 	}
 	if l := config.Listen; l != nil {
 		gate.admit = l.Admit

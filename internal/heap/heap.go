@@ -19,7 +19,7 @@ const (
 	// A master that makes this many objects a second is in a storm of events, and has more room.
 	busyObjects, busyRoom = 500_000, 128 << 20
 	// Past mostRoom, collections would take too much time.
-	leastPercent = 30
+	leastPercent = 40
 	// Go lets a heap grow to this times the percentage in any case.
 	leastHeap = 4 << 20
 )

@@ -13,10 +13,10 @@ import (
 )
 
 func TestTheRoomToGrowIsBounded(t *testing.T) {
-	for mebibytes, want := range map[uint64]int{0: 400, 2: 400, 8: 200, 16: 100, 160: 100, 320: 50, 4000: 30} {
+	for mebibytes, want := range map[uint64]int{0: 400, 2: 400, 8: 200, 16: 100, 160: 100, 320: 50, 4000: 40} {
 		assert.Equal(t, want, percent(mebibytes<<20, false), "with %d MiB", mebibytes)
 	}
-	for mebibytes, want := range map[uint64]int{0: 3200, 32: 400, 160: 100, 4000: 30} {
+	for mebibytes, want := range map[uint64]int{0: 3200, 32: 400, 160: 100, 4000: 40} {
 		assert.Equal(t, want, percent(mebibytes<<20, true), "busy with %d MiB", mebibytes)
 	}
 }
