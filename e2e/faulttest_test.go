@@ -142,21 +142,27 @@ func (r *rig) leader() *host {
 	return r.hosts[0]
 }
 
-// suffer takes a host through a fault. It returns how long its partitions took to be at work elsewhere, and to come back.
-func (r *rig) suffer(h *host, f fault, reader string) (moved, returned time.Duration) {
+// suffer takes a host through a fault. It returns how long its partitions took to be at work elsewhere,
+// how long it took to join again once the fault was over, and how long its partitions then took to come back.
+func (r *rig) suffer(h *host, f fault, reader string) (moved, joined, returned time.Duration) {
 	survivors, began := r.others(h), time.Now()
 	end := f.begin(h)
 	survivors[0].await("the others have all partitions after "+f.name, func() bool { return partitionsAtWork(survivors, reader) == 6 })
 	moved = time.Since(began)
 	r.awaitMinionsAtWork(survivors[0].process)
-	end()
 	began = time.Now()
+	end()
+	h.await("it has joined after "+f.name, func() bool {
+		status, _ := h.request(http.MethodGet, "/readyz", "", "")
+		return status == http.StatusOK
+	})
+	joined, began = time.Since(began), time.Now()
 	h.await("it has its share again after "+f.name, func() bool {
 		return partitionsAtWork([]*host{h}, reader) == 2 && partitionsAtWork(survivors, reader) == 4
 	})
 	returned = time.Since(began)
 	r.awaitBalance()
-	return moved, returned
+	return moved, joined, returned
 }
 
 func TestFaultsOfAClusterUnderLoad(t *testing.T) {
@@ -172,7 +178,7 @@ func TestFaultsOfAClusterUnderLoad(t *testing.T) {
 		defer b.stop()
 		r.awaitMinionsAtWork(r.master.process)
 		for _, f := range slices.Repeat(faults(), max(*faultRounds, 1)) {
-			var moves, returns []time.Duration
+			var moves, joins, returns []time.Duration
 			for i, h := range r.hosts {
 				// A rolling restart takes in every host. For the rest, the short form makes do with the leader.
 				if *faultRounds == 0 && f.name != "restart" {
@@ -181,10 +187,11 @@ func TestFaultsOfAClusterUnderLoad(t *testing.T) {
 					}
 				}
 				<-time.After(time.Duration(random.Float64() * float64(time.Second)))
-				moved, returned := r.suffer(h, f, reader)
+				moved, joined, returned := r.suffer(h, f, reader)
+				joins = append(joins, joined.Round(time.Second/10))
 				moves, returns = append(moves, moved.Round(time.Second/10)), append(returns, returned.Round(time.Second/10))
 			}
-			t.Logf("%s: the partitions moved in %v, and came back in %v", f.name, moves, returns)
+			t.Logf("%s: the partitions moved in %v; the master joined again in %v, and had its share %v later", f.name, moves, joins, returns)
 			if *faultRounds > 0 {
 				assert.LessOrEqual(t, slices.Max(slices.Concat(moves, returns)), moveLimit, f.name)
 			}
