@@ -19,7 +19,6 @@ import (
 
 	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/suggest"
-	"github.com/natron/natron/internal/version"
 )
 
 // The groups of commands in the help.
@@ -98,6 +97,19 @@ func Main(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return a.conclude(ctx, cmd, err)
 }
 
+// Natron returns the tree of commands, for writing manuals and completions.
+func Natron() *cobra.Command { return new(app).root("natron") }
+
+// SaltNames is [Natron] for each of Salt's names.
+func SaltNames() (roots []*cobra.Command) {
+	for _, c := range commands() {
+		if c.link != "" {
+			roots = append(roots, new(app).root(c.link))
+		}
+	}
+	return roots
+}
+
 func (a *app) root(name string) *cobra.Command {
 	var root *cobra.Command
 	if i := slices.IndexFunc(commands(), func(c command) bool { return c.link == name }); i >= 0 {
@@ -107,13 +119,12 @@ func (a *app) root(name string) *cobra.Command {
 	} else {
 		root = a.natron()
 	}
-	root.Version = version.String()
-	root.SetVersionTemplate("natron {{.Version}}\n")
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { a.understood = true }
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	a.declare(root)
+	declareVersion(root)
 	if !a.linked {
 		addCompletion(root)
 	}
@@ -122,7 +133,8 @@ func (a *app) root(name string) *cobra.Command {
 
 func (a *app) natron() *cobra.Command {
 	root := group(&cobra.Command{
-		Use: "natron",
+		Use:   "natron",
+		Short: "Turn events into runs",
 		Long: `natron turns events into runs. A webhook or a message matches a rule, and the rule
 starts a runbook: with data of its own, and a record that outlasts a crash.
 
