@@ -1,10 +1,17 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+NFPM_VERSION := v2.48.0
+NFPM := bin/nfpm-$(NFPM_VERSION)
 
-.PHONY: build test crash-test fault-test fleet-load race lint vet bench fuzz
+.PHONY: build dist test crash-test fault-test fleet-load race lint vet bench fuzz
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/natron ./cmd/natron
+
+# Archives, packages and their checksums, in dist/.
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 freebsd/amd64 freebsd/arm64
+dist: $(NFPM)
+	packaging/dist.sh $(NFPM) $(PLATFORMS)
 
 test:
 	go test ./...
@@ -50,3 +57,7 @@ fuzz:
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 	mv bin/golangci-lint $@
+
+$(NFPM):
+	CGO_ENABLED=0 GOBIN=$(CURDIR)/bin go install -trimpath github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
+	mv bin/nfpm $@
