@@ -33,9 +33,6 @@ type About struct {
 	ReadOnly bool
 	// Idempotent promises that a call cut off by a crash may simply be repeated.
 	Idempotent bool
-	// Delegates promises that the function does nothing but ask for work, with
-	// [Result.Await], and judge the outcome. It is then called without waiting for the disk.
-	Delegates bool
 	// Unsupported lists arguments that Salt honours and this function does not.
 	// Giving one is an error that says so.
 	Unsupported []string

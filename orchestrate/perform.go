@@ -62,12 +62,6 @@ func (h *Host) Repeatable(t Task) bool {
 	return harmless(t.Step.Fun) && (t.Mode != ModeWatch || harmless(t.Step.family()+modWatch))
 }
 
-// Delegates reports whether performing a task changes nothing, as it only asks for work or judges the outcome.
-func (h *Host) Delegates(t Task) bool {
-	f, _ := h.Functions.Lookup(t.Step.Kind, t.Step.Fun)
-	return f.Delegates && t.Mode == ModeNormal && t.Step.Hooks.Len() == 0
-}
-
 // Perform does a task: its when, unless, onlyif and creates, its function, mod_watch,
 // check_cmd and fire_event. Whatever goes wrong, a panic included, is a failed
 // result. emit may be nil where there is no bus.

@@ -208,17 +208,6 @@ func TestSingleKeepsItsResult(t *testing.T) {
 	assert.Equal(t, orchestrate.StatusFailed, run.Status())
 }
 
-func TestOnlyAStepWithoutHooksMerelyDelegates(t *testing.T) {
-	asks := fixed(orchestrate.State, "do.ask", orchestrate.Result{})
-	asks.Delegates = true
-	host, step := newCall(nil, asks).Host, orchestrate.Step{Kind: orchestrate.State, Fun: "do.ask"}
-	assert.True(t, host.Delegates(orchestrate.Task{Step: step}))
-	assert.False(t, host.Delegates(orchestrate.Task{Step: step, Mode: orchestrate.ModeWatch}))
-	assert.False(t, host.Delegates(orchestrate.Task{Step: orchestrate.Step{Kind: orchestrate.State, Fun: "do.it"}}))
-	step.Hooks = data(t, "unless: a command")
-	assert.False(t, host.Delegates(orchestrate.Task{Step: step}))
-}
-
 func TestRepeatable(t *testing.T) {
 	safe := fixed(orchestrate.State, "do.safe", orchestrate.Result{})
 	safe.Idempotent = true

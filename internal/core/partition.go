@@ -40,6 +40,7 @@ type Config struct {
 	// Repeatable says whether a step that a crash cut off may be performed again.
 	Repeatable func(orchestrate.Task) bool
 	// Delegates, if set, says whether a step may be performed before its start is durable.
+	// All runs wait for its answer, so it must not ask a registry, which may start a plugin.
 	Delegates func(orchestrate.Task) bool
 	// Index says which of the Layout's partitions this is.
 	Layout Layout

@@ -46,6 +46,8 @@ type Config struct {
 	MaxSteps  int
 	Retention Retention
 	Logger    *slog.Logger
+	// Delegates is as in [core.Config].
+	Delegates func(orchestrate.Task) bool
 	// Observe, if set, is told what happens. Any goroutine may call it, and it must not wait.
 	Observe func(Fact)
 }

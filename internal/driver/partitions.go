@@ -52,7 +52,7 @@ func (d *Driver) Copies(ctx context.Context) (*jetstream.ClusterInfo, error) {
 func (d *Driver) recover(ctx context.Context, index int, lease lease) (*loop, error) {
 	c := &d.config
 	partition := core.New(core.Config{
-		Master: c.ID, MaxSteps: c.MaxSteps, Repeatable: c.Host.Repeatable, Delegates: c.Host.Delegates, Layout: d.Layout(), Index: index,
+		Master: c.ID, MaxSteps: c.MaxSteps, Repeatable: c.Host.Repeatable, Delegates: c.Delegates, Layout: d.Layout(), Index: index,
 	})
 	writer, err := d.log.Recover(ctx, index, c.Logger, partition.Apply)
 	if err == nil {

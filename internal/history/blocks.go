@@ -33,6 +33,9 @@ func (b blocks) rows(start []byte) iter.Seq[row] {
 		rest := b.entries.Get(start)
 		next := func() (field []byte) {
 			n, width := binary.Uvarint(rest)
+			if width == 0 {
+				panic("a block ends within an entry") // for boltguard, like any other damage
+			}
 			field, rest = rest[width:][:n], rest[width:][n:]
 			return field
 		}

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.etcd.io/bbolt"
 
+	"github.com/natron/natron/internal/boltguard"
 	"github.com/natron/natron/internal/pack"
 )
 
@@ -56,4 +58,23 @@ func TestBlocksHoldWhatAMapWould(t *testing.T) {
 			return nil
 		}))
 	}
+}
+
+func TestABlockThatIsCutShortIsDamage(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{NoSync: true})
+	require.NoError(t, err)
+	defer db.Close()
+	err = boltguard.Use(path, func() error {
+		return db.Update(func(tx *bbolt.Tx) error {
+			entries, err := tx.CreateBucket([]byte("entries"))
+			require.NoError(t, err)
+			require.NoError(t, entries.Put([]byte("a"), []byte{0x80}))
+			for range (blocks{entries: entries}).rows([]byte("a")) {
+				return errors.New("it yields a row, and would for ever")
+			}
+			return nil
+		})
+	})
+	require.ErrorContains(t, err, "is damaged")
 }

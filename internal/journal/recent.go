@@ -23,17 +23,17 @@ type recent struct {
 	grown     chan struct{} // closed when last grows or a gap is filled; nil while nobody waits
 	commits   map[uint64]kept
 	order     []uint64
-	bytes     int // of all that it was ever given
+	bytes     int64 // of all that it was ever given
 	followers map[*follower]struct{}
 }
 
 type kept struct {
 	Commit
-	start int // the bytes before it
+	start int64 // the bytes before it
 }
 
 // follower is the start of the last commit that a reader has found here. It is guarded by its recent's mu.
-type follower struct{ start int }
+type follower struct{ start int64 }
 
 func newRecent(last uint64) *recent {
 	return &recent{last: last, commits: map[uint64]kept{}, followers: map[*follower]struct{}{}}
@@ -46,7 +46,7 @@ func (r *recent) add(commit Commit, size int) {
 		return
 	}
 	r.commits[commit.Seq], r.order = kept{commit, r.bytes}, append(r.order, commit.Seq)
-	r.bytes += size + commitBytes
+	r.bytes += int64(size) + commitBytes
 	r.shed()
 	if commit.Seq <= r.last {
 		r.wake()

@@ -55,7 +55,7 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 	m.driver, err = driver.Open(ctx, driver.Config{
 		Store: m.store, Member: m.member, Partitions: m.partitions, Lead: lead,
 		Dir: s.DataDir(), KeyFile: m.secretsKeyFile(), ID: s.ID, Rules: rules, MaxSteps: s.MaxSteps, Logger: m.logger,
-		Observe:   m.monitor.observe,
+		Observe: m.monitor.observe, Delegates: runners.Delegates,
 		Retention: driver.Retention{MaxAge: s.KeepFor, MaxBytes: int64(s.MaxStoreMB) << 20, MinFree: int64(s.MinFreeMB) << 20},
 		Stage: stage.Stage{
 			Host: host, Tree: files, Opts: s.Opts, Grains: facts.Grains,

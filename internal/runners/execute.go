@@ -29,7 +29,7 @@ type executeArgs struct {
 
 func execute(roster fleet) orchestrate.Function {
 	about := orchestrate.About{
-		Kind: orchestrate.Runner, Name: "salt.execute", Idempotent: true, Delegates: true, Unsupported: []string{"jid"},
+		Kind: orchestrate.Runner, Name: "salt.execute", Idempotent: true, Unsupported: []string{"jid"},
 		Help: "Run a module function on minions, and return what each returned.",
 	}
 	return orchestrate.Define(about, func(ctx context.Context, call *orchestrate.Call, a executeArgs) (orchestrate.Result, error) {

@@ -17,7 +17,7 @@ type nestedArgs struct {
 
 // nested defines salt.runner or salt.wheel.
 func nested(kind orchestrate.Kind, help string) orchestrate.Function {
-	about := orchestrate.About{Kind: orchestrate.State, Name: "salt." + string(kind), Help: help, Idempotent: true, Delegates: true, Unsupported: []string{"asynchronous"}}
+	about := orchestrate.About{Kind: orchestrate.State, Name: "salt." + string(kind), Help: help, Idempotent: true, Unsupported: []string{"asynchronous"}}
 	return orchestrate.Define(about, func(_ context.Context, call *orchestrate.Call, a nestedArgs) (orchestrate.Result, error) {
 		if call.Wake != nil {
 			child := call.Wake.Runs[0]

@@ -36,3 +36,18 @@ func FleetFunctions(roster Roster, presence Presence, jobs Jobs, checkReturner f
 		jobRunners{jobs}.functions(),
 	)
 }
+
+// Delegates reports whether a task changes nothing, as it only asks for work or judges the outcome.
+// It goes by names, so it does not hold for a program that may replace these functions.
+func Delegates(t orchestrate.Task) bool {
+	if t.Mode != orchestrate.ModeNormal || t.Step.Hooks.Len() > 0 {
+		return false
+	}
+	switch t.Step.Fun {
+	case "salt.function", "salt.state", "salt.runner", "salt.wheel":
+		return t.Step.Kind == orchestrate.State
+	case "salt.execute":
+		return t.Step.Kind == orchestrate.Runner
+	}
+	return false
+}

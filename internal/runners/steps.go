@@ -79,7 +79,7 @@ func (t Targeting) judge(doing, jid string, all []orchestrate.Answer) orchestrat
 
 func jobStep(name, help string) orchestrate.About {
 	return orchestrate.About{
-		Kind: orchestrate.State, Name: name, Help: help, Idempotent: true, Delegates: true,
+		Kind: orchestrate.State, Name: name, Help: help, Idempotent: true,
 		Unsupported: []string{"ssh", "roster", "ret_config", "ret_kwargs"},
 	}
 }
