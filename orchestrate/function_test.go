@@ -180,7 +180,7 @@ func TestInvokeErrors(t *testing.T) {
 	}
 	require.ErrorIs(t, invoke("m.errs"), broken)
 	require.EqualError(t, invoke("m.panics"), "m.panics panicked: oh")
-	require.ErrorIs(t, invoke("m.ers"), orchestrate.ErrUnknownFunction)
+	require.ErrorContains(t, invoke("m.ers"), "unknown function")
 	require.ErrorContains(t, invoke("m.ers"), `closest is "m.errs"`)
 }
 

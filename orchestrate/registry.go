@@ -2,7 +2,6 @@ package orchestrate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,18 +63,15 @@ func (r *Registry) Names(kind Kind) []string {
 	return slices.Compact(names)
 }
 
-// ErrUnknownFunction is wrapped by the error for a function that does not exist.
-var ErrUnknownFunction = errors.New("unknown function")
-
 func (r *Registry) unknown(kind Kind, name string) error {
 	for _, fallback := range r.fallbacks {
 		if f, ok := fallback.(interface{ WhyNot(Kind, string) error }); ok {
 			if why := f.WhyNot(kind, name); why != nil {
-				return fmt.Errorf("%w: natron has no %s %q: %w", ErrUnknownFunction, kind, name, why)
+				return fmt.Errorf("unknown function: natron has no %s %q: %w", kind, name, why)
 			}
 		}
 	}
-	return fmt.Errorf("%w: natron has no %s %q%s", ErrUnknownFunction, kind, name, suggest.Hint(name, r.Names(kind)))
+	return fmt.Errorf("unknown function: natron has no %s %q%s", kind, name, suggest.Hint(name, r.Names(kind)))
 }
 
 // Invoke calls a function with the context of c. The error is for a call that

@@ -9,8 +9,8 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// MaxThreshold is the highest count that a threshold can have.
-const MaxThreshold = 10_000
+// maxThreshold is the highest count that a threshold can have.
+const maxThreshold = 10_000
 
 // Controls tame a storm of events. They apply in the order of these fields, to each
 // key apart. A zero field is off.
@@ -73,8 +73,8 @@ func (c *Controls) readConcurrency(v value.Value) (err error) {
 }
 
 func (c Controls) check(fault func(key string, err error)) {
-	if c.Threshold < 0 || c.Threshold > MaxThreshold || (c.Threshold > 0) != (c.Within > 0) {
-		fault("threshold", fmt.Errorf("it needs a count from 1 to %d and a time, as in {count: 3, within: 1m}", MaxThreshold))
+	if c.Threshold < 0 || c.Threshold > maxThreshold || (c.Threshold > 0) != (c.Within > 0) {
+		fault("threshold", fmt.Errorf("it needs a count from 1 to %d and a time, as in {count: 3, within: 1m}", maxThreshold))
 	}
 	if c.DebounceMax != 0 && (c.Debounce <= 0 || c.DebounceMax < c.Debounce) {
 		fault("debounce", errors.New("it needs quiet, and max cannot be shorter, as in {quiet: 30s, max: 5m}"))

@@ -7,13 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/expression"
 	"github.com/natron/natron/value"
 )
 
 const (
-	// MaxItems is the longest list that a rule's each takes.
-	MaxItems     = 10_000
+	// maxItems is the longest list that a rule's each takes.
+	maxItems     = 10_000
 	maxKeyLength = 128
 )
 
@@ -65,7 +66,7 @@ func (m Match) Complete(event value.Map) (Match, error) {
 	if err != nil {
 		return m, err
 	}
-	pillar, err := m.expand(late, Vars(event))
+	pillar, err := m.expand(late, expression.EventVars(event))
 	m.Pillar, m.Late = m.Pillar.Merge(pillar), value.Map{}
 	return m, err
 }
@@ -101,8 +102,8 @@ type Finder func(name string) ([]File, error)
 func (r *Rules) Match(e Event, now time.Time, find Finder) []Match {
 	candidates := r.index.find(e.Tag)
 	started := -1
-	if e.Source == FromClock || e.Source == FromHand {
-		if i, ok := r.byName[strings.TrimPrefix(e.Tag, StartTag(e.Source, ""))]; ok {
+	if e.Source == eventtag.FromClock || e.Source == eventtag.FromHand {
+		if i, ok := r.byName[strings.TrimPrefix(e.Tag, eventtag.Start(e.Source, ""))]; ok {
 			started = i
 			candidates = insertOnce(candidates, i)
 		}
@@ -113,7 +114,7 @@ func (r *Rules) Match(e Event, now time.Time, find Finder) []Match {
 	var matches []Match
 	in := &matching{Event: e, now: now, find: find, reached: map[string]bool{}}
 	for _, i := range candidates {
-		in.byHand = i == started && e.Source == FromHand
+		in.byHand = i == started && e.Source == eventtag.FromHand
 		for _, m := range r.rules[i].decide(in) {
 			matches = append(matches, r.rules[i].withFiles(m, in)...)
 		}
@@ -145,15 +146,15 @@ func (c *compiled) decide(in *matching) []Match {
 	if c.each == nil || in.byHand {
 		return []Match{c.evaluate(m, in)}
 	}
-	list, err := c.each.Eval(Vars(in.value))
+	list, err := c.each.Eval(expression.EventVars(in.value))
 	items, isList := list.(value.List)
 	switch {
 	case err != nil:
-		return []Match{m.became(Failed, "each: %v%s", err, c.each.Facts(Vars(in.value)))}
-	case !isList && list != nil, items.Len() > MaxItems:
-		return []Match{m.became(Failed, "each needs a list of at most %d items: %s", MaxItems, c.each.Explain(Vars(in.value)))}
+		return []Match{m.became(Failed, "each: %v%s", err, c.each.Facts(expression.EventVars(in.value)))}
+	case !isList && list != nil, items.Len() > maxItems:
+		return []Match{m.became(Failed, "each needs a list of at most %d items: %s", maxItems, c.each.Explain(expression.EventVars(in.value)))}
 	case items.Len() == 0:
-		return []Match{m.became(ConditionFalse, "each has no items: %s", c.each.Explain(Vars(in.value)))}
+		return []Match{m.became(ConditionFalse, "each has no items: %s", c.each.Explain(expression.EventVars(in.value)))}
 	}
 	matches := make([]Match, items.Len())
 	for i, item := range items.All() {
@@ -166,7 +167,7 @@ func (c *compiled) decide(in *matching) []Match {
 // evaluate applies when, and works out the pillar and the key. Whoever starts a rule
 // by hand has decided that it should run, so when is not asked.
 func (c *compiled) evaluate(m Match, in *matching) Match {
-	vars := Vars(in.value.Merge(m.Extra))
+	vars := expression.EventVars(in.value.Merge(m.Extra))
 	if c.when != nil && !in.byHand {
 		switch holds, err := c.when.Holds(vars); {
 		case err != nil:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
@@ -187,7 +188,7 @@ func (r *Rules) Trigger(name string, params value.Map, user string) (Event, erro
 		hint := cmp.Or(suggest.Hint(fmt.Sprint(k), names), "; it has "+cmp.Or(strings.Join(names, ", "), "none"))
 		return Event{}, fmt.Errorf("rule %q has no parameter %q%s", name, fmt.Sprint(k), hint)
 	}
-	event := Event{Tag: StartTag(FromHand, name), Source: FromHand, Data: value.NewMap(value.F("params", params), value.F("user", value.MarkedStr(user, value.Outside)))}
+	event := Event{Tag: eventtag.Start(eventtag.FromHand, name), Source: eventtag.FromHand, Data: value.NewMap(value.F("params", params), value.F("user", value.MarkedStr(user, value.Outside)))}
 	if m := rule.decide(&matching{Event: event, byHand: true})[0]; m.Outcome != Ran {
 		return Event{}, fmt.Errorf("rule %q: %s", name, m.Detail)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/expression"
 )
 
@@ -68,7 +69,7 @@ func (r Rule) check(fault func(key string, err error)) {
 		fault("name", errors.New("a rule with controls, a clock or no tag needs a name"))
 	}
 	if r.Name != "" {
-		fault("name", CheckTag(StartTag(FromHand, r.Name)))
+		fault("name", eventtag.Check(eventtag.Start(eventtag.FromHand, r.Name)))
 	}
 	if len(r.Tags) == 0 && r.When+r.Each != "" && r.Cron == "" {
 		fault("tag", errors.New("the rule tests events, but has no tag; give it one, such as salt/netapi/hook/deploy"))

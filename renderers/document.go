@@ -33,9 +33,3 @@ func (d *Document) Origin(path ...value.Value) (file string, line int) {
 func (d *Document) originAt(offset int) (file string, line int) {
 	return d.render.origin.Origin(max(min(d.skipped+offset, d.Text.Len()-1), 0))
 }
-
-// Line returns the line of [Document.Origin].
-func (d *Document) Line(path ...value.Value) int {
-	_, line := d.Origin(path...)
-	return line
-}

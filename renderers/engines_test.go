@@ -171,8 +171,8 @@ func testLines(t *testing.T, e engine) {
 {% include "part" %}
 `, value.MarkedStr("two\nlines", value.Outside))
 	require.NoError(t, err)
-	assert.Equal(t, 3, doc.Line(value.Str("b")))
-	assert.Equal(t, 5, doc.Line(value.Str("b"), value.Int(1)))
+	assert.Equal(t, 3, lineOf(doc, value.Str("b")))
+	assert.Equal(t, 5, lineOf(doc, value.Str("b"), value.Int(1)))
 	file, line := doc.Origin(value.Str("included"))
 	assert.Equal(t, "/srv/part:2", fmt.Sprint(file, ":", line))
 }

@@ -28,10 +28,10 @@ notify:
 		return
 	}
 	fmt.Println(doc.Value)
-	fmt.Println("cmd.run is on line", doc.Line(value.Str("notify"), value.Str("cmd.run")))
+	fmt.Println(doc.Origin(value.Str("notify"), value.Str("cmd.run")))
 	// Output:
 	// {"notify":{"cmd.run":[{"name":"logger disk: full\nextra: step"},{"timeout":30}]}}
-	// cmd.run is on line 3
+	// notify.sls 3
 }
 
 func ExampleRenderer_Text() {

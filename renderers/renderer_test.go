@@ -58,7 +58,7 @@ func TestPipelines(t *testing.T) {
 		doc, err := data(t, text)
 		require.NoError(t, err, text)
 		assert.Equal(t, want, string(value.JSON(doc.Value)), text)
-		assert.Positive(t, doc.Line())
+		assert.Positive(t, lineOf(doc))
 	}
 }
 
@@ -151,4 +151,9 @@ func BenchmarkReaction(b *testing.B) {
 			}
 		})
 	}
+}
+
+func lineOf(doc *renderers.Document, path ...value.Value) int {
+	_, line := doc.Origin(path...)
+	return line
 }

@@ -184,24 +184,3 @@ func Identical(a, b Value) bool {
 	}
 	return a == b
 }
-
-// Size estimates the bytes of memory that v takes, for setting limits by.
-func Size(v Value) int {
-	const slot = 32
-	size := slot
-	switch v := v.(type) {
-	case String:
-		size += v.Len()
-	case List:
-		for _, item := range v.items {
-			size += Size(item)
-		}
-	case Map:
-		size += slot
-		for _, e := range v.entries() {
-			k, _ := keyOf(e.key)
-			size += slot + len(k.text) + Size(e.value)
-		}
-	}
-	return size
-}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/history"
+	"github.com/natron/natron/internal/valuesize"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -103,7 +104,7 @@ func runRank(status orchestrate.Status) int {
 func fitAnswers(answers []Answer) []PagedAnswer {
 	page, room := make([]PagedAnswer, len(answers)), returnRoom
 	for i, a := range answers {
-		size := value.Size(a.Return.Value)
+		size := valuesize.Of(a.Return.Value)
 		if page[i].Answer = a; i > 0 && size > max(room, 1<<10) {
 			page[i].Return, page[i].Omitted = Any{}, true
 		} else {

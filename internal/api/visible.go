@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/internal/access"
 	"github.com/natron/natron/internal/access/policy"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/reactor"
 )
@@ -140,7 +141,7 @@ func (s *server) maySeeEvent(r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if rule, ok := strings.CutPrefix(e.Tag, reactor.StartTag(reactor.FromHand, "")); ok && e.Source == reactor.FromHand && seesRunsOf(id, rule) {
+	if rule, ok := strings.CutPrefix(e.Tag, eventtag.Start(eventtag.FromHand, "")); ok && e.Source == eventtag.FromHand && seesRunsOf(id, rule) {
 		return nil
 	}
 	for _, reaction := range e.Reactions {

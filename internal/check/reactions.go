@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/callargs"
+	"github.com/natron/natron/internal/reaction"
 	"github.com/natron/natron/orchestrate"
-	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
 
@@ -56,19 +56,19 @@ func knownItems(items value.List, open bool) value.List {
 func (d *draft) readReaction(ctx context.Context, id, body value.Value, written call) {
 	doc := *d.doc
 	doc.Value = single(id, body)
-	found, err := reactor.Reactions(d.path, &doc)
+	found, err := reaction.Read(d.path, &doc)
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		d.notef(written.at, Syntax, "reaction %q: %v", id, errors.Unwrap(joined.Unwrap()[0]))
 	}
 	for _, r := range found {
 		c := written.forward(orchestrate.Module, r.Fun, r.Args, r.Kwargs)
 		switch r.Client {
-		case reactor.Runner, reactor.Wheel:
+		case reaction.Runner, reaction.Wheel:
 			c.kind = orchestrate.Kind(r.Client)
 			if written.open && !written.kwargs.Has("tgt") {
 				c.kwargs = c.kwargs.Without("tgt")
 			}
-		case reactor.Local:
+		case reaction.Local:
 			d.checkTarget(written, r.Job)
 			d.checkSpelling(written, string(r.Client)+"."+r.Fun, r.Job, jobKeys())
 		}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/callargs"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/output"
-	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
 
@@ -30,7 +30,7 @@ JSON object, KEY=VALUE pairs, or with - a JSON object from standard input.`,
 	wait := cmd.Flags().BoolP("wait", "w", false, "show what the rules make of it, follow the runs, and exit as they did")
 	cmd.RunE = a.asClient(func(ctx context.Context, s *session, args []string) error {
 		data, err := a.eventData(ctx, args[1:])
-		if err = errors.Join(reactor.CheckTag(args[0]), err); err != nil {
+		if err = errors.Join(eventtag.Check(args[0]), err); err != nil {
 			return usageError{err}
 		}
 		id, err := s.master.Emit(ctx, args[0], data)

@@ -185,7 +185,7 @@ func (c *catcher) matches(r *run, event value.Map) bool {
 			return false
 		}
 	}
-	holds, _ := c.match.Holds(reactor.Vars(event).With("event", r.event).With("pillar", c.pillar).With("steps", c.Steps))
+	holds, _ := c.match.Holds(expression.EventVars(event).With("event", r.event).With("pillar", c.pillar).With("steps", c.Steps))
 	return holds
 }
 

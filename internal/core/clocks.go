@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -57,7 +58,7 @@ func (c *clock) ring(d *decision) {
 	}
 	d.record(Record{Ticked: &Ticked{c.last.Rule, c.last.Spec, at}})
 	d.record(Record{Event: &reactor.Event{
-		ID: d.tick().Event(0), Tag: reactor.StartTag(reactor.FromClock, c.last.Rule), Time: at, Source: reactor.FromClock,
+		ID: d.tick().Event(0), Tag: eventtag.Start(eventtag.FromClock, c.last.Rule), Time: at, Source: eventtag.FromClock,
 		Data: value.NewMap(value.F("time", value.Str(at.Format(time.RFC3339))), value.F("missed", value.Int(missed))),
 	}})
 	d.wind(c)

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/valuetest"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
@@ -166,7 +167,7 @@ func TestATickFiresOnceAndMissedOnesCollapse(t *testing.T) {
 	w := controlled(t, "cron: '0 * * * *', timezone: UTC, max_age: 45m")
 	ticks := func() (times []string) {
 		for _, e := range committed(w, func(r core.Record) *reactor.Event { return r.Event }) {
-			if e.Source == reactor.FromClock {
+			if e.Source == eventtag.FromClock {
 				times = append(times, fmt.Sprint(e.Time.Format("15:04"), " missed ", e.Data.Get("missed")))
 			}
 		}

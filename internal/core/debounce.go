@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/valuesize"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -71,10 +72,10 @@ func (p *Partition) applyCollected(c *Collected) {
 	}
 	grown := 0
 	for _, event := range added {
-		grown += value.Size(event)
+		grown += valuesize.Of(event)
 	}
 	if b.events = append(b.events, added...); len(b.events) > MaxCollected {
-		grown -= value.Size(b.events[0])
+		grown -= valuesize.Of(b.events[0])
 		b.events = slices.Delete(b.events, 0, 1)
 	}
 	b.last, b.first, b.size = c.Reaction, c.First, b.size+grown

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/internal/valuesize"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
@@ -66,7 +68,7 @@ func (p *Partition) applyMatched(m *Matched) {
 		}
 	}
 	if t.open > 0 {
-		t.value, t.size = m.Event.Value(), value.Size(m.Event.Data)
+		t.value, t.size = m.Event.Value(), valuesize.Of(m.Event.Data)
 		p.held += t.size
 		p.triggers[m.ID] = t
 		p.rendering += t.open
@@ -161,7 +163,7 @@ func (in Rendered) decide(d *decision) {
 		}
 	}
 	opened := Opened{Cause: cause, Rule: m.Rule, Match: in.Reaction.Match, Trusted: m.Trusted, Extra: t.extra(in.Reaction.Match)}
-	if t.Event.Source == reactor.FromHand {
+	if t.Event.Source == eventtag.FromHand {
 		opened.User = fmt.Sprint(t.Event.Data.Get("user"))
 	}
 	if m.Controls.Limit > 0 && len(in.Requests) > 0 {

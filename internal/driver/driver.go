@@ -20,6 +20,7 @@ import (
 	"github.com/natron/natron/internal/cluster"
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/deliveries"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/seal"
@@ -170,7 +171,7 @@ func (d *Driver) Add(event reactor.Event) (journal.Receipt, error) {
 }
 
 func (d *Driver) add(event reactor.Event) (journal.Receipt, error) {
-	if err := reactor.CheckTag(event.Tag); err != nil {
+	if err := eventtag.Check(event.Tag); err != nil {
 		return journal.Receipt{}, err
 	}
 	// A minion cannot deliver results until its start has been stored.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
+	"github.com/natron/natron/internal/valuesize"
 	"github.com/natron/natron/value"
 )
 
@@ -53,7 +54,7 @@ func (m *meter) charger(values []value.Value) func(int, any) (any, error) {
 		costs[p] = passWork
 		for i, v := range values {
 			if readsAll || slices.Contains(names, variable(i)) {
-				costs[p] += value.Size(v) / 32
+				costs[p] += valuesize.Of(v) / 32
 			}
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/orchestrate"
-	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
 
@@ -93,7 +93,7 @@ func check(id string, sent wire.Item) (core.Item, error) {
 		if e.Beacon && strings.HasPrefix(e.Tag, "salt/beacon/") {
 			item.Event.Data = foreign(e.Data).(value.Map).With("id", value.Str(id))
 		}
-		return item, errors.Join(reactor.CheckTag(e.Tag), wire.CheckTag(id, e.Tag))
+		return item, errors.Join(eventtag.Check(e.Tag), wire.CheckTag(id, e.Tag))
 	}
 	r := sent.Return
 	if r == nil || !jobID().MatchString(sent.JID) {

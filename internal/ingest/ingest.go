@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/reactor"
@@ -45,7 +46,7 @@ func Envelope(text, source string) (reactor.Event, error) {
 	if !ok && fields.Get("data") != nil {
 		return reactor.Event{}, fmt.Errorf("the event's data is %s, and must be an object", value.TypeName(fields.Get("data")))
 	}
-	return reactor.Event{Tag: tag.Text(), Data: data, Source: source}, reactor.CheckTag(tag.Text())
+	return reactor.Event{Tag: tag.Text(), Data: data, Source: source}, eventtag.Check(tag.Text())
 }
 
 func parseJSON(text string) (value.Value, error) {

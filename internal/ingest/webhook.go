@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/deliveries"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/hooks"
 	"github.com/natron/natron/internal/saltyaml"
 	"github.com/natron/natron/internal/traceparent"
@@ -25,7 +26,7 @@ func HookTag(path string) string { return strings.TrimRight("salt/netapi/hook/"+
 // one, unless it is a batch. The hook, if there is one, has verified the request.
 func Webhook(r *http.Request, hook *hooks.Hook, path, body string) ([]reactor.Event, error) {
 	tag := HookTag(path)
-	if err := reactor.CheckTag(tag); err != nil {
+	if err := eventtag.Check(tag); err != nil {
 		return nil, err
 	}
 	hook.Redact(r.Header)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/schedule"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
@@ -43,7 +44,7 @@ func (m *Master) runOnStart(ctx context.Context) {
 			continue
 		}
 		_, err := m.driver.Emit(ctx, reactor.Event{
-			Tag: reactor.StartTag(reactor.FromClock, s.rule.Name), Source: reactor.FromClock,
+			Tag: eventtag.Start(eventtag.FromClock, s.rule.Name), Source: eventtag.FromClock,
 			Data: value.NewMap(value.F("time", value.Str(time.Now().UTC().Format(time.RFC3339))), value.F("missed", value.Int(0))),
 		})
 		if err != nil && ctx.Err() == nil {

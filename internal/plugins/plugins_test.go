@@ -232,7 +232,7 @@ func TestWhichFilesArePlugins(t *testing.T) {
 		b.Refuses(t, name, map[string]string{"": want})
 	}
 	_, err := b.Try(t, "salt.f", "")
-	require.ErrorIs(t, err, orchestrate.ErrUnknownFunction, "so that a later fallback may have it")
+	require.ErrorContains(t, err, "unknown function", "so that a later fallback may have it")
 
 	outline := Outline{b.set.Files}
 	for name, faulty := range map[string]bool{"bom.sh": false, "README.md": false, "bom.sh~": false, "bare.sh": true, "wide.sh": true, "two.sh": true, "huge": true} {

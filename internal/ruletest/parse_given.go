@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/callargs"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/sim"
 	"github.com/natron/natron/orchestrate"
@@ -66,7 +67,7 @@ func (m *move) read(n node, start time.Time) {
 	switch m.verb {
 	case "event":
 		event.Tag = m.object
-		m.events, err = []reactor.Event{event}, reactor.CheckTag(event.Tag)
+		m.events, err = []reactor.Event{event}, eventtag.Check(event.Tag)
 	case "webhook":
 		m.events, err = hook.events(m.object)
 	}

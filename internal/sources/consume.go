@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natron/natron/internal/deliveries"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/traceparent"
 	"github.com/natron/natron/reactor"
@@ -157,7 +158,7 @@ func (s *Source) event(subject string, header nats.Header, body []byte) reactor.
 		headers.Set(name, value.Str(strings.Join(header[name], ", ")))
 	}
 	tag := "nats/" + s.name + "/" + strings.ReplaceAll(subject, ".", "/")
-	if reactor.CheckTag(tag) != nil {
+	if eventtag.Check(tag) != nil {
 		tag = "nats/" + s.name
 	}
 	return reactor.Event{

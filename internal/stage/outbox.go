@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/natron/natron/internal/core"
-	"github.com/natron/natron/reactor"
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/value"
 )
 
@@ -22,7 +22,7 @@ type Outbox struct {
 
 // Emit is an [orchestrate.Call]'s Emit.
 func (o *Outbox) Emit(_ context.Context, tag string, data value.Map) error {
-	if err := reactor.CheckTag(tag); err != nil {
+	if err := eventtag.Check(tag); err != nil {
 		return err
 	}
 	o.mu.Lock()

@@ -9,12 +9,13 @@ import (
 	"fmt"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/expression"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/reaction"
 	"github.com/natron/natron/internal/runners"
 	"github.com/natron/natron/internal/saltfmt"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
-	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/renderers"
 	"github.com/natron/natron/value"
 )
@@ -39,8 +40,8 @@ func (s *Stage) Render(ctx context.Context, e core.Render) core.Rendered {
 	for _, name := range e.Match.Files {
 		err := contain(func() error {
 			reactions, err := s.react(ctx, name, e, &sent)
-			for _, reaction := range reactions {
-				out.Requests = append(out.Requests, request(reaction, e.Match.Pillar))
+			for _, r := range reactions {
+				out.Requests = append(out.Requests, request(r, e.Match.Pillar))
 			}
 			return err
 		})
@@ -50,7 +51,7 @@ func (s *Stage) Render(ctx context.Context, e core.Render) core.Rendered {
 	return out
 }
 
-func (s *Stage) react(ctx context.Context, name string, e core.Render, sent *Outbox) ([]reactor.Reaction, error) {
+func (s *Stage) react(ctx context.Context, name string, e core.Render, sent *Outbox) ([]reaction.Reaction, error) {
 	source, env, err := s.reactionFile(ctx, name)
 	if err != nil {
 		return nil, err
@@ -58,18 +59,18 @@ func (s *Stage) react(ctx context.Context, name string, e core.Render, sent *Out
 	call := orchestrate.Call{Host: s.Host, Emit: sent.Emit, Context: orchestrate.Context{
 		Event: e.Event, Pillar: e.Match.Pillar, Opts: s.Opts, Grains: s.Grains(), Env: cmp.Or(env, "base"),
 	}}
-	doc, err := s.Host.Renderer.Data(ctx, source, call.Scope(reactor.Vars(e.Event), renderers.FileVars(source, "")))
+	doc, err := s.Host.Renderer.Data(ctx, source, call.Scope(expression.EventVars(e.Event), renderers.FileVars(source, "")))
 	if err != nil {
 		return nil, err
 	}
-	return reactor.Reactions(source.Path, doc)
+	return reaction.Read(source.Path, doc)
 }
 
 // request returns the run that a reaction asks for. Runbooks get the rule's
 // pillar under the reaction's own.
-func request(r reactor.Reaction, pillar value.Map) orchestrate.Request {
+func request(r reaction.Reaction, pillar value.Map) orchestrate.Request {
 	request := orchestrate.Request{Kind: orchestrate.Kind(r.Client), Fun: r.Fun, Args: r.Args, Kwargs: r.Kwargs, Job: r.Job}
-	if r.Client == reactor.Caller || r.Client == reactor.Local {
+	if r.Client == reaction.Caller || r.Client == reaction.Local {
 		request.Kind = orchestrate.Module
 	}
 	own, isMap := r.Kwargs.Get("pillar").(value.Map)

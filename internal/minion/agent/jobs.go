@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/wire"
-	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
 
@@ -119,7 +119,7 @@ func (a *Agent) run(ctx context.Context, t *task, job wire.Job, fetch bool) wire
 }
 
 // CheckTag refuses a tag that the master would not take from this minion.
-func CheckTag(id, tag string) error { return cmp.Or(reactor.CheckTag(tag), wire.CheckTag(id, tag)) }
+func CheckTag(id, tag string) error { return cmp.Or(eventtag.Check(tag), wire.CheckTag(id, tag)) }
 
 // giveUp returns for a cancelled job that does not end, such as one that is stuck in the kernel.
 func (a *Agent) giveUp(ctx context.Context, t *task, done <-chan struct{}) {

@@ -1,4 +1,5 @@
-package reactor
+// Package reaction reads Salt's reaction files, once they are rendered.
+package reaction
 
 import (
 	"errors"
@@ -36,12 +37,13 @@ type Reaction struct {
 	Job value.Map
 }
 
-// Reactions reads a rendered reaction file, which errors call path. An entry at
+// Read reads a rendered reaction file, which errors call path. An entry at
 // fault is left out and named in the error; the others are still returned.
-func Reactions(path string, doc *renderers.Document) ([]Reaction, error) {
+func Read(path string, doc *renderers.Document) ([]Reaction, error) {
 	entries, ok := doc.Value.(value.Map)
 	if !ok && doc.Value != nil {
-		return nil, fmt.Errorf("%s:%d: a reaction file is a map of ids; got %s", path, max(doc.Line(), 1), value.TypeName(doc.Value))
+		_, line := doc.Origin()
+		return nil, fmt.Errorf("%s:%d: a reaction file is a map of ids; got %s", path, max(line, 1), value.TypeName(doc.Value))
 	}
 	var reactions []Reaction
 	var errs []error
@@ -54,7 +56,8 @@ func Reactions(path string, doc *renderers.Document) ([]Reaction, error) {
 			}
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s:%d: reaction %q: %w", path, doc.Line(id), fmt.Sprint(id), err))
+			_, line := doc.Origin(id)
+			errs = append(errs, fmt.Errorf("%s:%d: reaction %q: %w", path, line, fmt.Sprint(id), err))
 		}
 	}
 	return reactions, errors.Join(errs...)

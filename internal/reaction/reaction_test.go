@@ -1,4 +1,4 @@
-package reactor_test
+package reaction_test
 
 import (
 	"fmt"
@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/natron/natron/internal/expression"
+	"github.com/natron/natron/internal/reaction"
 	"github.com/natron/natron/internal/valuetest"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/renderers"
@@ -14,9 +16,9 @@ import (
 
 func reactions(t *testing.T, text string) ([]string, error) {
 	event := reactor.Event{Tag: "t", Data: valuetest.Map(t, "{act: accept, fun: cmd.run}")}
-	doc, err := renderers.New(renderers.Options{}).Data(t.Context(), renderers.Source{Name: "r.sls", Text: text}, renderers.Scope{Vars: reactor.Vars(event.Value())})
+	doc, err := renderers.New(renderers.Options{}).Data(t.Context(), renderers.Source{Name: "r.sls", Text: text}, renderers.Scope{Vars: expression.EventVars(event.Value())})
 	require.NoError(t, err)
-	parsed, err := reactor.Reactions("r.sls", doc)
+	parsed, err := reaction.Read("r.sls", doc)
 	var shown []string
 	for _, r := range parsed {
 		shown = append(shown, fmt.Sprintln(r.ID, r.Client, r.Fun, r.Args, r.Kwargs, r.Job))
