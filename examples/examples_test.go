@@ -1,3 +1,4 @@
+// Package examples_test keeps the example trees working.
 package examples_test
 
 import (

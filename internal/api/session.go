@@ -11,9 +11,9 @@ import (
 	"github.com/natron/natron/internal/access/policy"
 )
 
-// ConsoleHeader must come with the console's cookie for that to count. A page of another
+// consoleHeader must come with the console's cookie for that to count. A page of another
 // origin cannot send it, as no preflight request is ever allowed.
-const ConsoleHeader = "Natron-Console"
+const consoleHeader = "Natron-Console"
 
 // SignIn opens a browser's session, with either a token or a password.
 type SignIn struct {
@@ -35,7 +35,7 @@ func callerOf(id access.Identity) Caller {
 
 // credential returns the token in a request's headers, or in the console's cookie.
 func credential(r *http.Request) string {
-	if token := access.TokenOf(r); token != "" || r.Header.Get(ConsoleHeader) == "" {
+	if token := access.TokenOf(r); token != "" || r.Header.Get(consoleHeader) == "" {
 		return token
 	}
 	cookie, err := r.Cookie(cookieName(r))
@@ -61,8 +61,8 @@ func setCookie(w http.ResponseWriter, r *http.Request, token string, expires tim
 func showSession(w http.ResponseWriter, r *http.Request) error { return reply(w, callerOf(caller(r))) }
 
 func (s *server) openSession(w http.ResponseWriter, r *http.Request) (err error) {
-	if r.Header.Get(ConsoleHeader) == "" {
-		return fmt.Errorf("%w: a session needs the header %s", access.ErrDenied, ConsoleHeader)
+	if r.Header.Get(consoleHeader) == "" {
+		return fmt.Errorf("%w: a session needs the header %s", access.ErrDenied, consoleHeader)
 	}
 	var in SignIn
 	if err := readLogin(w, r, &in); err != nil {

@@ -29,14 +29,8 @@ const Version = 1
 
 const firstLine = "natron backup %d\n"
 
-// The names under which JetStream holds the data. They are part of the stored format.
-const (
-	logStream    = "NATRON"
-	logSubjects  = "natron.log."
-	blobBucket   = "NATRON_BLOBS"
-	blobHeader   = "Natron-Blob"
-	bucketPrefix = "NATRON_"
-)
+// bucketPrefix begins the name of each bucket that is backed up.
+const bucketPrefix = "NATRON_"
 
 type kind string
 

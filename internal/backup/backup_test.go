@@ -26,8 +26,8 @@ import (
 )
 
 const (
-	events     = logSubjects + "events"
-	checkpoint = logSubjects + "checkpoint.0"
+	events     = journal.SubjectPrefix + "events"
+	checkpoint = journal.SubjectPrefix + "checkpoint.0"
 )
 
 func newSite(t *testing.T) Site {
@@ -60,7 +60,7 @@ func (s *running) put(subject, blob, text string) {
 	if blob != "" {
 		_, err := s.blobs.PutString(s.t.Context(), blob, text)
 		require.NoError(s.t, err)
-		msg.Header.Set(blobHeader, blob)
+		msg.Header.Set(journal.BlobHeader, blob)
 		msg.Data = nil
 	}
 	_, err := s.js.PublishMsg(s.t.Context(), msg)
@@ -77,7 +77,7 @@ func (s *running) log() map[uint64]string {
 		if msg == nil {
 			return texts
 		}
-		if name := msg.Header.Get(blobHeader); name != "" {
+		if name := msg.Header.Get(journal.BlobHeader); name != "" {
 			if msg.Data, err = s.blobs.GetBytes(s.t.Context(), name); err != nil {
 				msg.Data = []byte("gone")
 			}
@@ -231,7 +231,7 @@ func TestABadArchiveChangesNothing(t *testing.T) {
 		{archiveOf(t, commit), "manifest"},
 		{archiveOf(t, head, commit, commit), "does not belong after commit 1"},
 		{archiveOf(t, head, entry{Kind: kindCommit, Name: "$JS.API.INFO", Seq: 1}), "does not belong"},
-		{archiveOf(t, head, entry{Kind: kindCommit, Name: events, Seq: 1, Header: nats.Header{blobHeader: {"big"}}}), "without its object"},
+		{archiveOf(t, head, entry{Kind: kindCommit, Name: events, Seq: 1, Header: nats.Header{journal.BlobHeader: {"big"}}}), "without its object"},
 		{archiveOf(t, head, entry{Kind: kindRecord, Bucket: "OTHER"}), "not one of natron's buckets"},
 		{key("../escaped"), "plain name"},
 		{key(filepath.Join(t.TempDir(), "escaped")), "plain name"},

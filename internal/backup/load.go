@@ -14,7 +14,7 @@ import (
 )
 
 // gapSubject is for messages that use up the numbers of commits that are gone.
-const gapSubject = logSubjects + "gap"
+const gapSubject = journal.SubjectPrefix + "gap"
 
 // loader fills an empty server.
 type loader struct {
@@ -53,8 +53,8 @@ func newLoader(ctx context.Context, to store.Store, origin journal.Origin) (l *l
 		return nil, err
 	}
 	return l, store.Do(ctx, to, func(ctx context.Context) (err error) {
-		if l.blobs, err = l.js.ObjectStore(ctx, blobBucket); err == nil {
-			l.stream, err = l.js.Stream(ctx, logStream)
+		if l.blobs, err = l.js.ObjectStore(ctx, journal.BlobBucket); err == nil {
+			l.stream, err = l.js.Stream(ctx, journal.StreamName)
 		}
 		return err
 	})

@@ -14,6 +14,7 @@ import (
 
 	"github.com/natron/natron/internal/atomicfile"
 	"github.com/natron/natron/internal/bus"
+	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -80,7 +81,7 @@ func (p *Pending) Load(ctx context.Context, to store.Store) error {
 		return err
 	}
 	// The buckets are only ever given the same records again.
-	for _, name := range []string{logStream, "OBJ_" + blobBucket} {
+	for _, name := range []string{journal.StreamName, "OBJ_" + journal.BlobBucket} {
 		err := store.Do(ctx, to, func(ctx context.Context) error {
 			if err := js.DeleteStream(ctx, name); !errors.Is(err, jetstream.ErrStreamNotFound) {
 				return err

@@ -132,10 +132,10 @@ func (r *reader) check(e entry) error {
 	case kindBlob:
 		r.blob = e.Name
 	case kindCommit:
-		if e.Seq <= r.last || !strings.HasPrefix(e.Name, logSubjects) {
+		if e.Seq <= r.last || !strings.HasPrefix(e.Name, journal.SubjectPrefix) {
 			return damaged("commit %d, on %q, does not belong after commit %d", e.Seq, e.Name, r.last)
 		}
-		if name := e.Header.Get(blobHeader); name != "" && name != r.blob && !replaceable(e.Name) {
+		if name := e.Header.Get(journal.BlobHeader); name != "" && name != r.blob && !journal.Replaceable(e.Name) {
 			return damaged("commit %d comes without its object %s", e.Seq, name)
 		}
 	case kindRecord:
@@ -173,9 +173,4 @@ func (r *reader) checkEnd(e entry) error {
 		return damaged("%d bytes follow its end", rest)
 	}
 	return nil
-}
-
-// replaceable reports whether a message loses its object once its subject has a later one.
-func replaceable(subject string) bool {
-	return strings.HasPrefix(subject, logSubjects+"checkpoint.") || subject == logSubjects+"kept"
 }

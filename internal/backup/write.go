@@ -70,7 +70,7 @@ func (s Site) copy(ctx context.Context, nc *nats.Conn, w *writer) (first uint64,
 	if err != nil {
 		return 0, err
 	}
-	stream, err := js.Stream(ctx, logStream)
+	stream, err := js.Stream(ctx, journal.StreamName)
 	if err != nil {
 		return 0, fmt.Errorf("open the log: %w", err)
 	}
@@ -122,10 +122,10 @@ type logCopier struct {
 // lacked anything, the copy goes on to the log's new end.
 func copyLog(ctx context.Context, js jetstream.JetStream, w *writer) (first uint64, err error) {
 	c := logCopier{w: w}
-	if c.stream, err = js.Stream(ctx, logStream); err != nil {
+	if c.stream, err = js.Stream(ctx, journal.StreamName); err != nil {
 		return 0, err
 	}
-	if c.blobs, err = js.ObjectStore(ctx, blobBucket); err != nil {
+	if c.blobs, err = js.ObjectStore(ctx, journal.BlobBucket); err != nil {
 		return 0, err
 	}
 	for copied := uint64(0); ; {
@@ -169,11 +169,11 @@ func nextMessage(ctx context.Context, stream jetstream.Stream, seq uint64) (*jet
 
 func (c logCopier) commit(ctx context.Context, msg *jetstream.RawStreamMsg) (complete bool, err error) {
 	complete = true
-	if name := msg.Header.Get(blobHeader); name != "" {
+	if name := msg.Header.Get(journal.BlobHeader); name != "" {
 		if complete, err = c.blob(ctx, name); err != nil {
 			return false, fmt.Errorf("its object %s: %w", name, err)
 		}
-		if !complete && !replaceable(msg.Subject) {
+		if !complete && !journal.Replaceable(msg.Subject) {
 			if _, err := c.stream.GetMsg(ctx, msg.Sequence); errors.Is(err, jetstream.ErrMsgNotFound) {
 				return false, nil
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/jinja"
 	"github.com/natron/natron/renderers"
 )
@@ -75,22 +76,10 @@ func lackingf(at place, lack Lack, format string, args ...any) Finding {
 
 // findingsOf returns a finding for each error that err joins. One without a place of its own is put in file.
 func findingsOf(err error, file string, kind Kind) (findings []Finding) {
-	for _, part := range parts(err) {
+	for _, part := range errs.Parts(err) {
 		findings = append(findings, findingOf(part, file, kind))
 	}
 	return findings
-}
-
-// parts returns the errors that err joins, at any depth.
-func parts(err error) (all []error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
-			all = append(all, parts(part)...)
-		}
-	} else if err != nil {
-		all = append(all, err)
-	}
-	return all
 }
 
 func findingOf(err error, file string, kind Kind) Finding {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/internal/beacons"
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/hooks"
 	"github.com/natron/natron/internal/schedule"
 	"github.com/natron/natron/internal/sources"
@@ -20,7 +21,7 @@ import (
 func (c *checker) readListeners(master *config.Master) {
 	_, hookFaults := hooks.Load(master)
 	_, sourceFaults := sources.Load(master)
-	for _, fault := range parts(errors.Join(hookFaults, sourceFaults, certificateFault(master))) {
+	for _, fault := range errs.Parts(errors.Join(hookFaults, sourceFaults, certificateFault(master))) {
 		c.noteStartFault(fault, master.Dir)
 	}
 }

@@ -34,10 +34,10 @@ type site struct {
 
 // HoldsSettings reports whether dir has the settings of a master, a minion or a relay.
 func HoldsSettings(dir string) bool {
-	return holds(dir, "master") || holds(dir, "minion") || holds(dir, "relay")
+	return hasSettings(dir, "master") || hasSettings(dir, "minion") || hasSettings(dir, "relay")
 }
 
-func holds(dir, role string) bool {
+func hasSettings(dir, role string) bool {
 	if info, err := os.Stat(filepath.Join(dir, role)); err == nil && info.Mode().IsRegular() {
 		return true
 	}
@@ -46,7 +46,7 @@ func holds(dir, role string) bool {
 }
 
 func (c *checker) readSettings(ctx context.Context, o Options) {
-	hasMaster, hasRelay := holds(o.Dir, "master"), holds(o.Dir, "relay")
+	hasMaster, hasRelay := hasSettings(o.Dir, "master"), hasSettings(o.Dir, "relay")
 	if hasRelay {
 		relay, err := config.LoadRelay(o.Dir)
 		c.noteSettings(&relay.Common, err)
@@ -69,7 +69,7 @@ func (c *checker) readSettings(ctx context.Context, o Options) {
 		c.readListeners(master)
 		c.readSchedule(ctx, &master.Common, orchestrate.Runner, states)
 	}
-	if holds(o.Dir, "minion") {
+	if hasSettings(o.Dir, "minion") {
 		minion, err := config.LoadMinion(o.Dir)
 		c.noteSettings(&minion.Common, err)
 		states := &site{guessed: true, opts: minion.Opts} // they are its master's

@@ -19,8 +19,7 @@ import (
 )
 
 func newMaster(a *app) *cobra.Command {
-	var daemon bool
-	cmd := &cobra.Command{
+	return inForeground(a.serveMaster, &cobra.Command{
 		Use:   "master",
 		Short: "Run the server, which takes events and runs runbooks",
 		Long: `Run the server in the foreground. It takes events, matches them against the rules in
@@ -28,21 +27,11 @@ DIR/master, and runs what they start. Runs that were open when it last stopped g
 
 SIGTERM or Ctrl-C stops it.`,
 		Example: "  natron master -c ops",
-		Args:    atMost(0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if daemon {
-				return usageError{errors.New("the master stays in the foreground; drop --daemon, and start it from a service manager such as systemd")}
-			}
-			return a.serve(cmd.Context())
-		},
-	}
-	cmd.Flags().BoolVarP(&daemon, "daemon", "d", false, "")
-	cmd.Flags().Lookup("daemon").Hidden = true
-	return cmd
+	})
 }
 
-// serve starts the master anew after a full disk, as its store takes no write once one has failed.
-func (a *app) serve(ctx context.Context) error {
+// serveMaster starts the master anew after a full disk, as its store takes no write once one has failed.
+func (a *app) serveMaster(ctx context.Context) error {
 	heap.Govern(ctx)
 	const longestPause = 30 * time.Second
 	for pause := time.Second; ; pause = min(2*pause, longestPause) {

@@ -15,8 +15,7 @@ import (
 )
 
 func newMinion(a *app) *cobra.Command {
-	var daemon bool
-	cmd := &cobra.Command{
+	return inForeground(a.serveMinion, &cobra.Command{
 		Use:   "minion",
 		Short: "Run the agent, which does a master's jobs on this machine",
 		Long: `Run the agent in the foreground. It connects to the master that DIR/minion names, waits
@@ -25,20 +24,10 @@ on a master that is away.
 
 SIGTERM or Ctrl-C stops it within 10 s, with the commands of its jobs.`,
 		Example: "  natron minion -c /etc/natron",
-		Args:    atMost(0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if daemon {
-				return usageError{errors.New("the minion stays in the foreground; drop --daemon, and start it from a service manager such as systemd")}
-			}
-			return a.work(cmd.Context())
-		},
-	}
-	cmd.Flags().BoolVarP(&daemon, "daemon", "d", false, "")
-	cmd.Flags().Lookup("daemon").Hidden = true
-	return cmd
+	})
 }
 
-func (a *app) work(ctx context.Context) error {
+func (a *app) serveMinion(ctx context.Context) error {
 	settings, err := config.LoadMinion(a.dir("minion"))
 	if err != nil {
 		return err

@@ -15,8 +15,7 @@ import (
 )
 
 func newRelay(a *app) *cobra.Command {
-	var daemon bool
-	cmd := &cobra.Command{
+	return inForeground(a.serveRelay, &cobra.Command{
 		Use:   "relay",
 		Short: "Serve a site's minions, over one connection to the master",
 		Long: `Run a relay in the foreground. A site's minions connect to it as to a master, and it
@@ -25,20 +24,10 @@ nothing but its keys, and never gives up on a master that is away.
 
 SIGTERM or Ctrl-C stops it, and its minions go to the next relay of their list.`,
 		Example: "  natron relay -c /etc/natron",
-		Args:    atMost(0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if daemon {
-				return usageError{errors.New("the relay stays in the foreground; drop --daemon, and start it from a service manager such as systemd")}
-			}
-			return a.relay(cmd.Context())
-		},
-	}
-	cmd.Flags().BoolVarP(&daemon, "daemon", "d", false, "")
-	cmd.Flags().Lookup("daemon").Hidden = true
-	return cmd
+	})
 }
 
-func (a *app) relay(ctx context.Context) error {
+func (a *app) serveRelay(ctx context.Context) error {
 	settings, err := config.LoadRelay(config.RelayDir(a.configDir, a.linked))
 	if err != nil {
 		return err

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/sleep"
 )
 
 const (
@@ -88,18 +89,9 @@ func (c *Client) dial(ctx context.Context, network, addr string) (net.Conn, erro
 		case time.Now().After(deadline):
 			return nil, dialError{fmt.Errorf("%w: nothing answers at %s", ErrNoMaster, addr)}
 		}
-		if err := pause(ctx); err != nil {
-			return nil, err
+		if !sleep.For(ctx, retryEvery) {
+			return nil, ctx.Err()
 		}
-	}
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-time.After(retryEvery):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 

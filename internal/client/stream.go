@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/api"
+	"github.com/natron/natron/internal/sleep"
 )
 
 // stream reads server-sent events, as the master writes them: with their data on one line.
@@ -78,8 +79,8 @@ func stopping(err error) bool {
 // awaitReturn asks a question that only a working master answers.
 func (c *Client) awaitReturn(ctx context.Context) error {
 	for deadline := time.Now().Add(max(RestartPatience, c.config.Patience)); ; {
-		if err := pause(ctx); err != nil {
-			return err
+		if !sleep.For(ctx, retryEvery) {
+			return ctx.Err()
 		}
 		_, err := c.Runs(ctx, RunFilter{Window: Window{Limit: 1}})
 		switch {

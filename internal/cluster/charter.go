@@ -17,6 +17,7 @@ import (
 
 	"github.com/natron/natron/internal/pack"
 	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/value"
 )
@@ -94,9 +95,7 @@ func (f Founding) Settle(ctx context.Context) (partitions int, err error) {
 			said = time.Now()
 			f.Logger.Warn("waiting for the cluster", "cause", waiting.error)
 		}
-		select {
-		case <-time.After(foundingPause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, foundingPause) {
 			return 0, ctx.Err()
 		}
 	}

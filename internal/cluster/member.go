@@ -22,6 +22,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natron/natron/internal/pack"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -106,10 +107,7 @@ func (m *Member) Join(ctx context.Context, partitions int) (first bool, err erro
 	m.mu.Unlock()
 	m.tasks.Go(m.pulse)
 	// Those that live say so within this time.
-	select {
-	case <-time.After(2 * pulseEvery):
-	case <-ctx.Done():
-	}
+	sleep.For(ctx, 2*pulseEvery)
 	for m.Trouble() != nil {
 		if err := m.recover(ctx); err != nil {
 			return false, fmt.Errorf("join the cluster: %w", err)

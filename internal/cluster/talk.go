@@ -11,6 +11,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -122,10 +123,7 @@ func (m *Member) Ask(ctx context.Context, partition int, method string, request 
 			}
 		}
 		// One that has handed over in good order has answered, and that may be on its way.
-		select {
-		case <-time.After(pulseEvery):
-		case <-asking.Done():
-		}
+		sleep.For(asking, pulseEvery)
 		cancel()
 	})
 	var in answer

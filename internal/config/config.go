@@ -134,15 +134,15 @@ func Dir(flag string, saltName bool, file string) string {
 		return flag
 	case fromEnv != "":
 		return fromEnv
-	case holds(".", file):
+	case hasSettings(".", file):
 		return "."
-	case saltName && !holds(natronDir, file) && holds(saltDir, file):
+	case saltName && !hasSettings(natronDir, file) && hasSettings(saltDir, file):
 		return saltDir
 	}
 	return natronDir
 }
 
-func holds(dir, file string) bool {
+func hasSettings(dir, file string) bool {
 	if info, err := os.Stat(filepath.Join(dir, file)); err == nil && info.Mode().IsRegular() {
 		return true
 	}

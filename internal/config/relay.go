@@ -21,7 +21,7 @@ type Relay struct {
 
 // RelayDir is [Dir] for a relay, whose settings may be in either of two files.
 func RelayDir(flag string, saltName bool) string {
-	if dir := Dir(flag, saltName, "relay"); holds(dir, "relay") {
+	if dir := Dir(flag, saltName, "relay"); hasSettings(dir, "relay") {
 		return dir
 	}
 	return Dir(flag, saltName, "master")
@@ -31,7 +31,7 @@ func RelayDir(flag string, saltName bool) string {
 // Like [LoadMaster], it returns what could be read beside an error.
 func LoadRelay(dir string) (*Relay, error) {
 	file := "relay"
-	if !holds(dir, file) && holds(dir, "master") {
+	if !hasSettings(dir, file) && hasSettings(dir, "master") {
 		file = "master"
 	}
 	r := new(Relay)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/natron/natron/internal/sleep"
 )
 
 // delivery is a webhook for the showcase's rules.
@@ -62,9 +64,7 @@ func (s sender) keepSending(ctx context.Context) error {
 				return err
 			}
 		}
-		select {
-		case <-time.After(rand.N(3 * time.Second)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, rand.N(3*time.Second)) {
 			return ctx.Err()
 		}
 	}

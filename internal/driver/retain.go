@@ -7,6 +7,7 @@ import (
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/sleep"
 )
 
 const (
@@ -54,10 +55,7 @@ func (d *Driver) retain(ctx context.Context) {
 			// What the pass itself wrote frees no more, but a run may have ended during it.
 			head, next = d.log.Head(), time.Now().Add(retryFull)
 		}
-		select {
-		case <-time.After(max(minRest, restFactor*time.Since(began))):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, max(minRest, restFactor*time.Since(began)))
 		idle, cancel := context.WithDeadline(ctx, next)
 		_ = d.log.Await(idle, head+1) // the deadline calls for a pass too
 		cancel()

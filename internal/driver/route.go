@@ -13,6 +13,7 @@ import (
 	"github.com/natron/natron/internal/cluster"
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -135,9 +136,7 @@ func (d *Driver) ask(ctx context.Context, r request) (response, error) {
 		if err := d.config.Member.Trouble(); err != nil {
 			return out, err
 		}
-		select {
-		case <-time.After(max(movePause, time.Since(began)/20)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, max(movePause, time.Since(began)/20)) {
 			return out, ctx.Err()
 		}
 	}

@@ -1,9 +1,9 @@
 // Package expression evaluates the expr language of `when` and `$[[ ... ]]` over
 // frozen values.
 //
-// Each fixed path in an expression, such as data.post.ref, is looked up by us and
+// Each fixed path in an expression, such as data.post.ref, is looked up here and
 // handed to expr as a variable. So a missing field is nil at any depth, only what
-// is read gets converted, and we know which marks the result must carry.
+// is read gets converted, and the marks that the result must carry are known.
 package expression
 
 import (

@@ -9,6 +9,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/natron/natron/internal/sleep"
 )
 
 // lockPause is the time between tries at an entry that another is filling. A
@@ -42,9 +44,7 @@ func (d *disk) openLarge(ctx context.Context, want description, fill filler) (io
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			return nil, err
 		}
-		select {
-		case <-time.After(lockPause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, lockPause) {
 			return nil, ctx.Err()
 		}
 	}

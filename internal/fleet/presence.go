@@ -10,6 +10,7 @@ import (
 
 	"github.com/natron/natron/internal/fleet/roster"
 	"github.com/natron/natron/internal/saltfmt"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
@@ -114,10 +115,7 @@ func (f *Fleet) changed(id string, present bool) {
 }
 
 func (f *Fleet) reportChanges(ctx context.Context) error {
-	select {
-	case <-time.After(presenceWindow):
-	case <-ctx.Done():
-	}
+	sleep.For(ctx, presenceWindow)
 	f.mu.Lock()
 	changes := f.changes
 	f.changes = nil

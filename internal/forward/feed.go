@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/reactor"
 )
 
@@ -36,7 +37,7 @@ func (f *feed) run(ctx context.Context) {
 			return
 		}
 		f.logger.Error("cannot read the events to forward", "error", err)
-		if !sleep(ctx, maxPause) {
+		if !sleep.For(ctx, maxPause) {
 			return
 		}
 	}
@@ -102,7 +103,7 @@ func (f *feed) deliver(ctx context.Context, batch []message) bool {
 		case ctx.Err() == nil:
 			f.logger.Warn("cannot forward; trying again", "in", pause, "error", err)
 			f.store(ctx)
-			sleep(ctx, pause)
+			sleep.For(ctx, pause)
 			pause = min(2*pause, maxPause)
 		}
 	}
@@ -112,15 +113,5 @@ func (f *feed) deliver(ctx context.Context, batch []message) bool {
 func (f *feed) store(ctx context.Context) {
 	if err := f.cursor.store(ctx); err != nil {
 		f.logger.Warn("cannot store how far forwarding has come; a restart will repeat some", "error", err)
-	}
-}
-
-// sleep reports whether the whole time has passed.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

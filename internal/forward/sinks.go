@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/internal/pyfmt"
 )
@@ -118,11 +118,8 @@ func (s urlSink) post(ctx context.Context, m message) error {
 		request.Header.Set(pyfmt.Str(name).Text(), pyfmt.Str(v).Text())
 	}
 	response, err := s.client.Do(request)
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err // the address may hold a token
-	}
 	if err != nil {
-		return err
+		return errs.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, maxAnswer)

@@ -8,8 +8,8 @@ import (
 	"github.com/natron/natron/internal/boltguard"
 )
 
-// ErrLogShortened is wrapped by the error for a log that has lost commits which the index had seen.
-var ErrLogShortened = errors.New("the log has lost its end")
+// errLogShortened is wrapped by the error for a log that has lost commits which the index had seen.
+var errLogShortened = errors.New("the log has lost its end")
 
 // ErrOvertaken is wrapped by the error for an index that another master's trim has left behind. To open it again rebuilds it.
 var ErrOvertaken = errors.New("retention has removed commits that this master had yet to read")

@@ -88,7 +88,7 @@ func Open(log *journal.Log, path string, logger *slog.Logger) (*History, error) 
 		minutes: newTable("minutes", func(*Minute) stamp { return stamp{} }),
 	}
 	err := h.open()
-	if err != nil && !errors.Is(err, ErrLogShortened) && !errors.Is(err, bolterrors.ErrTimeout) {
+	if err != nil && !errors.Is(err, errLogShortened) && !errors.Is(err, bolterrors.ErrTimeout) {
 		logger.Warn("rebuilding the history index from the log", "file", path, "cause", err)
 		if err = os.RemoveAll(path); err == nil {
 			err = h.open()
@@ -120,7 +120,7 @@ func (h *History) open() error {
 	case h.state.Seq > h.log.Head():
 		// Going on would forget acknowledged events, and could repeat finished steps.
 		err = fmt.Errorf("%w: it had %d commits, and now has %d. Restore the data from a backup, or delete the index to go on with what is left",
-			ErrLogShortened, h.state.Seq, h.log.Head())
+			errLogShortened, h.state.Seq, h.log.Head())
 	default:
 		return nil
 	}

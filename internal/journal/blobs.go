@@ -23,9 +23,9 @@ import (
 // An object store is a stream with these subjects. Its own interface can remove
 // neither the mark of a deleted object nor the chunks of a half-written one.
 const (
-	blobStream   = "OBJ_" + blobBucket
-	chunkSubject = "$O." + blobBucket + ".C."
-	metaSubject  = "$O." + blobBucket + ".M."
+	blobStream   = "OBJ_" + BlobBucket
+	chunkSubject = "$O." + BlobBucket + ".C."
+	metaSubject  = "$O." + BlobBucket + ".M."
 )
 
 // A subject has one write under way at a time, so a blob belongs to the next
@@ -197,7 +197,7 @@ func (l *Log) noteOldBlobs(ctx context.Context, used map[string]bool) error {
 			if err != nil {
 				return err
 			}
-			used[msg.Header.Get(blobHeader)], seq = true, msg.Sequence+1
+			used[msg.Header.Get(BlobHeader)], seq = true, msg.Sequence+1
 		}
 	}
 	return nil

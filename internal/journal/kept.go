@@ -77,7 +77,7 @@ func (l *Log) loadRemnant(ctx context.Context) error {
 	if err := l.unwrap(ctx, msg, &commits); err != nil {
 		return err
 	}
-	r := &remnant{seq: msg.Sequence, blob: msg.Header.Get(blobHeader)}
+	r := &remnant{seq: msg.Sequence, blob: msg.Header.Get(BlobHeader)}
 	if r.horizon, err = time.Parse(time.RFC3339Nano, msg.Header.Get(horizonHeader)); err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (l *Log) Trim(ctx context.Context, cut Cut) error {
 		// It may have landed all the same.
 		return errors.Join(fmt.Errorf("write what is kept of the log's start: %w", err), l.Refresh(ctx))
 	}
-	l.adopt(&remnant{seq: ack.Sequence, floor: cut.Floor, horizon: cut.Horizon, blob: msg.Header.Get(blobHeader)}, commits)
+	l.adopt(&remnant{seq: ack.Sequence, floor: cut.Floor, horizon: cut.Horizon, blob: msg.Header.Get(BlobHeader)}, commits)
 	l.stored(Commit{Seq: ack.Sequence}, 0)
 	if err := store.Do(ctx, l.store, func(ctx context.Context) error { return l.stream.Purge(ctx, jetstream.WithPurgeSequence(cut.Floor)) }); err != nil {
 		return fmt.Errorf("purge the stream: %w", err)

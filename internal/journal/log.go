@@ -29,23 +29,28 @@ import (
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/pack"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/store"
 )
 
 // Format is the version of the stored format. Every commit carries it.
 const Format = 1
 
+// The names under which JetStream holds the log. They are part of the stored format.
 const (
-	streamName       = "NATRON"
-	blobBucket       = "NATRON_BLOBS"
-	logPrefix        = "natron.log."
+	StreamName    = "NATRON"
+	SubjectPrefix = "natron.log."
+	BlobBucket    = "NATRON_BLOBS"
+	BlobHeader    = "Natron-Blob"
+)
+
+const (
 	eventsSubject    = "natron.log.events"
 	recordsPrefix    = "natron.log.records."
 	checkpointPrefix = "natron.log.checkpoint."
 	keptSubject      = "natron.log.kept"
 
 	formatHeader  = "Natron-Format"
-	blobHeader    = "Natron-Blob"
 	packingHeader = "Natron-Packing" // how the body is compressed, if it is
 	writerHeader  = "Natron-Commit"  // tells a retry whether its first try landed
 	coversHeader  = "Natron-Covers"  // on a checkpoint: the last commit that it includes
@@ -140,11 +145,11 @@ func (l *Log) readWhole(ctx context.Context, seq uint64) (Commit, error) {
 	if err != nil {
 		return Commit{}, fmt.Errorf("read commit %d: %w", seq, err)
 	}
-	if replaceable(msg.Subject) {
+	if Replaceable(msg.Subject) {
 		return Commit{Seq: seq}, nil
 	}
 	commit, err := l.decode(ctx, msg)
-	if err == nil && msg.Header.Get(blobHeader) == "" { // a blob is too large to hold on to
+	if err == nil && msg.Header.Get(BlobHeader) == "" { // a blob is too large to hold on to
 		l.fetched.add(commit, plainSize(msg.Header, msg.Data))
 	}
 	return commit, err
@@ -184,16 +189,14 @@ func (l *Log) insist(ctx context.Context, seq uint64) (Commit, error) {
 		if !stale && !store.Transient(err) {
 			break
 		}
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, time.Second)
 		commit, err = l.Read(ctx, seq)
 	}
 	return commit, err
 }
 
-func replaceable(subject string) bool {
+// Replaceable reports whether a message loses its object once its subject has a later one.
+func Replaceable(subject string) bool {
 	return strings.HasPrefix(subject, checkpointPrefix) || subject == keptSubject
 }
 
@@ -240,7 +243,7 @@ func (l *Log) unwrap(ctx context.Context, msg *jetstream.RawStreamMsg, into any)
 			msg.Sequence, format, Format)
 	}
 	data := msg.Data
-	if name := msg.Header.Get(blobHeader); name != "" {
+	if name := msg.Header.Get(BlobHeader); name != "" {
 		data, err = l.getBlob(ctx, name)
 	}
 	if err == nil {
@@ -259,7 +262,7 @@ func (l *Log) unwrap(ctx context.Context, msg *jetstream.RawStreamMsg, into any)
 // Call sent once it has been published, or given up.
 func (l *Log) message(ctx context.Context, subject string, data []byte) (msg *nats.Msg, sent func(), err error) {
 	msg = &nats.Msg{Subject: subject, Header: nats.Header{formatHeader: {strconv.Itoa(Format)}}}
-	if len(data) <= l.maxPayload && (len(data) <= maxReplaceable || !replaceable(subject) || l.store.Shared()) {
+	if len(data) <= l.maxPayload && (len(data) <= maxReplaceable || !Replaceable(subject) || l.store.Shared()) {
 		msg.Data = data
 		return msg, func() {}, nil
 	}
@@ -267,6 +270,6 @@ func (l *Log) message(ctx context.Context, subject string, data []byte) (msg *na
 	if err != nil {
 		return nil, nil, err
 	}
-	msg.Header.Set(blobHeader, name)
+	msg.Header.Set(BlobHeader, name)
 	return msg, sent, nil
 }

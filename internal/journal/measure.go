@@ -71,7 +71,7 @@ func (l *Log) FirstSince(ctx context.Context, t time.Time) (uint64, error) {
 
 // Size returns the bytes in the stream and the object store.
 func (l *Log) Size(ctx context.Context) (size int64, err error) {
-	for _, name := range []string{streamName, blobStream} {
+	for _, name := range []string{StreamName, blobStream} {
 		info, err := l.info(ctx, name)
 		if err != nil {
 			return 0, err
@@ -83,7 +83,7 @@ func (l *Log) Size(ctx context.Context) (size int64, err error) {
 
 // Copies says which servers keep a replicated log, and how far each has come.
 func (l *Log) Copies(ctx context.Context) (*jetstream.ClusterInfo, error) {
-	info, err := l.info(ctx, streamName)
+	info, err := l.info(ctx, StreamName)
 	if err != nil {
 		return nil, err
 	}

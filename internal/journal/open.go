@@ -45,12 +45,12 @@ func Open(ctx context.Context, s store.Store, seal cipher.AEAD, origin Origin) (
 		return nil, err
 	}
 	if l.stream, err = s.Stream(ctx, l.js, l.streamConfig(origin)); err != nil {
-		return nil, fmt.Errorf("open the JetStream stream %s: %w", streamName, err)
+		return nil, fmt.Errorf("open the JetStream stream %s: %w", StreamName, err)
 	}
 	info := l.stream.CachedInfo()
 	l.recent, l.layout = newRecent(info.State.LastSeq), LayoutOf(info)
 	if err := store.Do(ctx, s, l.openBlobs); err != nil {
-		return nil, fmt.Errorf("open the object store %s: %w", blobBucket, err)
+		return nil, fmt.Errorf("open the object store %s: %w", BlobBucket, err)
 	}
 	l.remnant.Store(&remnant{floor: 1})
 	if err := l.Refresh(ctx); err != nil {
@@ -61,11 +61,11 @@ func Open(ctx context.Context, s store.Store, seal cipher.AEAD, origin Origin) (
 
 func (l *Log) streamConfig(origin Origin) jetstream.StreamConfig {
 	config := jetstream.StreamConfig{
-		Name: streamName, Subjects: []string{logPrefix + ">"}, FirstSeq: origin.First, Metadata: map[string]string{},
+		Name: StreamName, Subjects: []string{SubjectPrefix + ">"}, FirstSeq: origin.First, Metadata: map[string]string{},
 		Discard: jetstream.DiscardNew, // the default would drop old events to make room
 	}
 	if describe(config.Metadata, origin.Layout); l.store.Shared() {
-		config.RePublish = &jetstream.RePublish{Source: logPrefix + ">", Destination: tailPrefix + ">"}
+		config.RePublish = &jetstream.RePublish{Source: SubjectPrefix + ">", Destination: tailPrefix + ">"}
 		config.Metadata[identityKey] = rand.Text()
 	}
 	return config
@@ -84,9 +84,9 @@ func LayoutOf(info *jetstream.StreamInfo) core.Layout {
 }
 
 func (l *Log) openBlobs(ctx context.Context) (err error) {
-	l.blobs, err = l.js.ObjectStore(ctx, blobBucket)
+	l.blobs, err = l.js.ObjectStore(ctx, BlobBucket)
 	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		l.blobs, err = l.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket, Storage: jetstream.FileStorage, Replicas: l.store.Replicas})
+		l.blobs, err = l.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: BlobBucket, Storage: jetstream.FileStorage, Replicas: l.store.Replicas})
 	}
 	if err == nil {
 		l.blobStream, err = l.js.Stream(ctx, blobStream)

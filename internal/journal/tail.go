@@ -10,6 +10,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/natron/natron/internal/sleep"
 )
 
 const (
@@ -32,10 +34,7 @@ func (l *Log) Tail(ctx context.Context) error {
 	defer sub.Unsubscribe() //nolint:errcheck // fails only on a closed connection
 	for ctx.Err() == nil {
 		head := l.Head()
-		select {
-		case <-time.After(syncEvery):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, syncEvery)
 		if l.Head() == head {
 			_ = l.Sync(ctx) // whoever needs the log meanwhile says what is wrong with it
 		}
@@ -52,9 +51,9 @@ func (l *Log) overhear(ctx context.Context, msg *nats.Msg) {
 	defer l.recent.reach(seq)
 	subject := msg.Header.Get(jetstream.SubjectHeader)
 	switch _, held := l.recent.get(seq); {
-	case replaceable(subject):
+	case Replaceable(subject):
 		l.recent.add(Commit{Seq: seq}, 0)
-	case !held && msg.Header.Get(blobHeader) == "":
+	case !held && msg.Header.Get(BlobHeader) == "":
 		if commit, err := l.decode(ctx, &jetstream.RawStreamMsg{Subject: subject, Sequence: seq, Header: msg.Header, Data: msg.Data}); err == nil {
 			l.recent.add(commit, plainSize(msg.Header, msg.Data))
 		}
@@ -83,7 +82,7 @@ func (l *Log) Sync(ctx context.Context) error {
 		return nil
 	}
 	number := s.begun.Add(1)
-	info, err := l.info(ctx, streamName)
+	info, err := l.info(ctx, StreamName)
 	if err == nil {
 		s.done = number
 		l.recent.reach(info.State.LastSeq)

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -52,7 +53,7 @@ func (l *Log) Recover(ctx context.Context, partition int, logger *slog.Logger, a
 	w := &Writer{log: l, partition: partition, logger: logger, name: l.name + rand.Text()[:8]}
 	msg, err := l.last(ctx, checkpointSubject(partition))
 	if err == nil {
-		w.checkpointSeq, w.checkpointBlob = msg.Sequence, msg.Header.Get(blobHeader)
+		w.checkpointSeq, w.checkpointBlob = msg.Sequence, msg.Header.Get(BlobHeader)
 		if w.last, err = strconv.ParseUint(msg.Header.Get(coversHeader), 10, 64); err == nil {
 			err = l.replay(ctx, msg, &Commit{}, apply)
 		}
@@ -128,10 +129,7 @@ func (w *Writer) Commit(ctx context.Context, records []core.Record) (uint64, err
 			return 0, fmt.Errorf("commit to the log: %w", err)
 		}
 		w.logger.Error("cannot commit to the log; runs wait until it works again", "error", err)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, pause)
 	}
 }
 
@@ -203,7 +201,7 @@ func (w *Writer) Checkpoint(ctx context.Context, covers uint64, records []core.R
 		w.recovery.Store(&recoveryPoint{covers, records[n-1].Progress.Cursor})
 	}
 	old := w.checkpointBlob
-	w.checkpointBlob = msg.Header.Get(blobHeader)
+	w.checkpointBlob = msg.Header.Get(BlobHeader)
 	return w.log.deleteBlob(ctx, old)
 }
 

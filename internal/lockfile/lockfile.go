@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/natron/natron/internal/sleep"
 )
 
 // ErrHeld is wrapped by the error for a lock that someone else holds.
@@ -61,9 +63,7 @@ func Wait(ctx context.Context, path string) (unlock func() error, err error) {
 		if unlock, err = Lock(path); !errors.Is(err, ErrHeld) {
 			return unlock, err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return nil, context.Cause(ctx)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/natron/natron/internal/backup"
 	"github.com/natron/natron/internal/bus"
@@ -21,6 +20,7 @@ import (
 	"github.com/natron/natron/internal/history"
 	"github.com/natron/natron/internal/journal"
 	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/store"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/orchestrate"
@@ -186,10 +186,7 @@ func (m *Master) lead(ctx context.Context) {
 		if ctx.Err() == nil {
 			m.logger.Error("cannot forward events; trying again", "error", err)
 		}
-		select {
-		case <-time.After(store.Election):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, store.Election)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/cluster"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/value"
 )
@@ -105,9 +106,7 @@ func spell(found []api.Difference) string {
 func (m *Master) compareFiles(ctx context.Context) {
 	var said string
 	for pause := firstComparison; ; pause = compareEvery {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return
 		}
 		reports := m.gatherReports(ctx, pause/2)

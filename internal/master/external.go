@@ -15,6 +15,7 @@ import (
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/lockfile"
 	"github.com/natron/natron/internal/pki"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/wire"
 )
 
@@ -51,9 +52,7 @@ func (m *Master) dialServers(ctx context.Context, secret cluster.Secret) (err er
 		case pause > time.Second:
 			m.logger.Warn("waiting for the cluster", "cause", err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return ctx.Err()
 		}
 	}

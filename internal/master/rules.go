@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -56,12 +57,10 @@ func furtherFaults(rule reactor.Rule, entry config.Located, unread error) error 
 
 // ruleErrors lists what an error of [reactor.ParseRule] or [reactor.Compile] joins.
 func ruleErrors(err error) (faults []*reactor.RuleError) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
-			faults = append(faults, ruleErrors(part)...)
+	for _, part := range errs.Parts(err) {
+		if fault, ok := errors.AsType[*reactor.RuleError](part); ok {
+			faults = append(faults, fault)
 		}
-	} else if fault, ok := errors.AsType[*reactor.RuleError](err); ok {
-		faults = append(faults, fault)
 	}
 	return faults
 }

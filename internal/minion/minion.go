@@ -21,6 +21,7 @@ import (
 	"github.com/natron/natron/internal/minion/link"
 	"github.com/natron/natron/internal/minion/spool"
 	"github.com/natron/natron/internal/proc"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/wire"
 )
 
@@ -141,9 +142,7 @@ func (m *Minion) keepMine(ctx context.Context) {
 			m.logger.Warn(err.Error())
 			pause, retry = min(retry, interval), min(2*retry, interval)
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/natron/natron/internal/lockfile"
 	"github.com/natron/natron/internal/minion/spool"
 	"github.com/natron/natron/internal/seal"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/wire"
 )
 
@@ -128,9 +129,7 @@ func (o outbox) keepEmpty(ctx context.Context) {
 			o.logger.Error("cannot deliver the events that calls have left", "error", err)
 			pause = time.Minute
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return
 		}
 	}

@@ -2,7 +2,6 @@ package pillar
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/internal/saltyaml"
@@ -64,7 +64,7 @@ func (j *job) fillURL(source config.HTTPSource) (address string, err error) {
 func (j *job) get(ctx context.Context, address string, source config.HTTPSource) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return "", withoutURL(err)
+		return "", errs.WithoutURL(err)
 	}
 	for name, v := range source.Headers.All() {
 		request.Header.Set(pyfmt.Str(name).Text(), pyfmt.Str(v).Text())
@@ -74,7 +74,7 @@ func (j *job) get(ctx context.Context, address string, source config.HTTPSource)
 	}
 	response, err := j.client.Do(request)
 	if err != nil {
-		return "", withoutURL(err)
+		return "", errs.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
@@ -85,12 +85,4 @@ func (j *job) get(ctx context.Context, address string, source config.HTTPSource)
 		return "", fmt.Errorf("its answer is larger than %d MiB", saltyaml.MaxBytes>>20)
 	}
 	return string(body), err
-}
-
-// withoutURL keeps the secrets of a URL out of an error.
-func withoutURL(err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err
-	}
-	return err
 }

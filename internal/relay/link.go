@@ -81,7 +81,7 @@ func (r *Relay) beat(ctx context.Context, l *link) error {
 		}
 	}
 	if !r.open.Swap(true) {
-		r.troubles.forget()
+		r.troubles.Forget()
 		r.logger.Info("the link to the master is up")
 	}
 	if l.connection = connection; moved {

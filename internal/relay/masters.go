@@ -13,6 +13,7 @@ import (
 
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/pki"
+	"github.com/natron/natron/internal/troubles"
 	"github.com/natron/natron/internal/wire"
 )
 
@@ -24,10 +25,10 @@ const probeTimeout = 5 * time.Second
 type masters struct {
 	addrs []string
 	pins  pki.Pins
-	log   *journal
+	log   *troubles.Log
 }
 
-func newMasters(s *config.Relay, log *journal) *masters {
+func newMasters(s *config.Relay, log *troubles.Log) *masters {
 	return &masters{s.MasterAddrs(), pki.Pins{Dir: filepath.Join(s.PKIDir(), "masters"), Required: s.MasterFingers, Setting: "syndic_finger"}, log}
 }
 
@@ -64,11 +65,11 @@ func (m *masters) report(ctx context.Context, addr string, err error) {
 	switch _, stranger := errors.AsType[*pki.StrangerError](err); {
 	case err == nil || ctx.Err() != nil:
 	case stranger:
-		m.log.note(slog.LevelError, "stranger "+addr, fmt.Sprintf("%s is not the master that this relay knows: %v", addr, err))
+		m.log.Note(slog.LevelError, "stranger "+addr, fmt.Sprintf("%s is not the master that this relay knows: %v", addr, err))
 	case errors.Is(err, errMinionsPort):
-		m.log.note(slog.LevelError, "port "+addr, fmt.Sprintf("%s %v", addr, err))
+		m.log.Note(slog.LevelError, "port "+addr, fmt.Sprintf("%s %v", addr, err))
 	default:
-		m.log.note(slog.LevelWarn, "away "+addr, fmt.Sprintf("the master cannot be reached at %s, where it listens only if it has sites: %v", addr, err))
+		m.log.Note(slog.LevelWarn, "away "+addr, fmt.Sprintf("the master cannot be reached at %s, where it listens only if it has sites: %v", addr, err))
 	}
 }
 

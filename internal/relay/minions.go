@@ -44,7 +44,7 @@ func (r *Relay) admit(login bus.Login) (bus.Grant, bool) {
 		r.logger.Info("a minion is sent away, as the master does not answer", "minion", id, "error", err)
 		r.bus.Disconnect(m.connection) // without a refusal, which it would take for one of its key
 	case answer.Outsider:
-		r.troubles.note(slog.LevelWarn, "outsider "+id, fmt.Sprintf("the minion %s is refused, as the master's sites do not list it among the minions of %s", id, r.self.Site))
+		r.troubles.Note(slog.LevelWarn, "outsider "+id, fmt.Sprintf("the minion %s is refused, as the master's sites do not list it among the minions of %s", id, r.self.Site))
 	case answer.Admitted:
 		m.admitted, m.daemon = true, role == wire.Daemon
 		if displaced, ok := r.minions.admit(m, r.bus.Connected); ok {

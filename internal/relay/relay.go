@@ -16,12 +16,12 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/lockfile"
 	"github.com/natron/natron/internal/pki"
+	"github.com/natron/natron/internal/troubles"
 	"github.com/natron/natron/internal/wire"
 )
 
@@ -34,7 +34,7 @@ var errNoLink = errors.New("the relay has no link to its master")
 type Relay struct {
 	settings  *config.Relay
 	logger    *slog.Logger
-	troubles  *journal
+	troubles  *troubles.Log
 	self      wire.Relay
 	authority *pki.Authority
 	masters   *masters
@@ -52,7 +52,7 @@ func Start(ctx context.Context, settings *config.Relay, logger *slog.Logger) (_ 
 	if err := settings.CheckUser(); err != nil {
 		return nil, err
 	}
-	r, dir := &Relay{settings: settings, logger: logger, troubles: &journal{logger: logger, said: map[string]time.Time{}}}, settings.PKIDir()
+	r, dir := &Relay{settings: settings, logger: logger, troubles: troubles.NewLog(logger)}, settings.PKIDir()
 	if r.authority, err = pki.Open(dir); err != nil {
 		return nil, fmt.Errorf("%w; the setting root_dir chooses where natron stores its data", err)
 	}
@@ -95,7 +95,7 @@ func (r *Relay) start(ctx context.Context) error {
 }
 
 func (r *Relay) refused() {
-	r.troubles.note(slog.LevelWarn, "refused", fmt.Sprintf(
+	r.troubles.Note(slog.LevelWarn, "refused", fmt.Sprintf(
 		"the master refuses this relay's key; add it to the master's settings, and restart that: sites: {%s: {relays: ['%s']}}", r.self.Site, r.KeyFinger()))
 }
 

@@ -80,7 +80,7 @@ func (s Spread) job(ctx context.Context, roster fleet, tgt value.Value, timeout 
 			return nil, err
 		}
 	}
-	batch, err := BatchSize(s.Batch, len(minions))
+	batch, err := batchSize(s.Batch, len(minions))
 	return &orchestrate.Job{
 		Minions: minions, Missing: missing, Target: tgt, TargetType: s.Type, Timeout: timeout,
 		Batch: batch, BatchWait: s.BatchWait, Failhard: s.Failhard, Returners: returners,
@@ -101,8 +101,8 @@ func (s Spread) returners(roster fleet) (names []string, err error) {
 	return names, nil
 }
 
-// BatchSize reads "3" or "25%" of so many minions. An empty batch gives 0, for all at once.
-func BatchSize(batch string, minions int) (int, error) {
+// batchSize reads "3" or "25%" of so many minions. An empty batch gives 0, for all at once.
+func batchSize(batch string, minions int) (int, error) {
 	if batch == "" {
 		return 0, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -129,10 +130,7 @@ func (j *Job) Run(ctx context.Context, logger *slog.Logger, do func()) {
 // sleepUntil looks at the clock every minute, in case that has been set.
 func sleepUntil(ctx context.Context, due time.Time) bool {
 	for ctx.Err() == nil && time.Until(due) > 0 {
-		select {
-		case <-time.After(min(time.Until(due), time.Minute)):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, min(time.Until(due), time.Minute))
 	}
 	return ctx.Err() == nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/natron/natron/internal/deliveries"
 	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/ingest"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/traceparent"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
@@ -46,10 +47,7 @@ func (s *Source) Run(ctx context.Context, sink Sink, logger *slog.Logger) {
 			pause = 100 * time.Millisecond
 		}
 		logger.Warn("cannot take events from NATS; trying again", "cause", err)
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, pause)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/natron/natron/internal/core"
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/expression"
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/reaction"
@@ -128,15 +129,11 @@ func messages(err error, inputs ...value.Value) []string {
 	if err == nil {
 		return nil
 	}
-	joined, ok := err.(interface{ Unwrap() []error })
-	if !ok {
-		var secrets guard.Secrets
-		secrets.Add(inputs...)
-		return []string{secrets.Mask(err).Error()}
-	}
+	var secrets guard.Secrets
+	secrets.Add(inputs...)
 	var all []string
-	for _, part := range joined.Unwrap() {
-		all = append(all, messages(part, inputs...)...)
+	for _, part := range errs.Parts(err) {
+		all = append(all, secrets.Mask(part).Error())
 	}
 	return all
 }

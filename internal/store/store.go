@@ -13,6 +13,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/natron/natron/internal/sleep"
 )
 
 const (
@@ -79,9 +81,7 @@ func Ask[T any](ctx context.Context, s Store, request func(context.Context) (T, 
 		if cancel(); !Transient(err) && !unsettled(err) {
 			return answer, err
 		}
-		select {
-		case <-time.After(max(retryPause, min(time.Since(began)/100, Try))):
-		case <-ctx.Done():
+		if !sleep.For(ctx, max(retryPause, min(time.Since(began)/100, Try))) {
 			if errors.Is(ctx.Err(), context.Canceled) {
 				return answer, ctx.Err()
 			}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"sync/atomic"
@@ -20,6 +19,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/errs"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/version"
 )
 
@@ -145,9 +146,7 @@ func (t *Tracer) export(ctx context.Context, spans []*otlp.Span) error {
 		if err == nil || try == tries || answered && !refused.passing() {
 			return err
 		}
-		select {
-		case <-time.After(min(max(pause, refused.retryAfter), maxPause)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, min(max(pause, refused.retryAfter), maxPause)) {
 			return err
 		}
 	}
@@ -160,10 +159,8 @@ func (t *Tracer) post(ctx context.Context, body []byte) error {
 	}
 	request.Header = t.header.Clone()
 	response, err := t.client.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return failed.Err // the URL may hold a key
-	} else if err != nil {
-		return err
+	if err != nil {
+		return errs.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	_, _ = io.CopyN(io.Discard, response.Body, 64<<10) // so that the connection serves again

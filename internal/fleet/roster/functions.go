@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/natron/natron/internal/coerce"
-	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/pillar"
 	"github.com/natron/natron/internal/target"
 	"github.com/natron/natron/internal/wire"
@@ -112,7 +110,7 @@ type mineArgs struct {
 
 // mineGet reads the mine as the caller: the master, or in a pillar file the minion whose pillar it is.
 func (r *Roster) mineGet(ctx context.Context, call *orchestrate.Call, args mineArgs) (orchestrate.Result, error) {
-	names, byName, err := mineNames(args.Names)
+	names, byName, err := callargs.MineNames(args.Names)
 	if err != nil {
 		return orchestrate.Result{}, fmt.Errorf("fun: %w", err)
 	}
@@ -137,21 +135,6 @@ func (r *Roster) mineGet(ctx context.Context, call *orchestrate.Call, args mineA
 		}
 	}
 	return orchestrate.Return(found.Map()), nil
-}
-
-// mineNames reads mine.get's fun, and says whether the result is a map by name.
-func mineNames(v value.Value) (names []string, byName bool, err error) {
-	if list, ok := v.(value.List); ok {
-		names, err = coerce.Strings(list)
-		return names, true, err
-	}
-	text, err := coerce.Text(v)
-	if err != nil {
-		return nil, false, err
-	}
-	joined, err := guard.Pattern(text, ",")
-	names = strings.Split(joined, ",")
-	return names, len(names) > 1, err
 }
 
 type showPillarArgs struct {

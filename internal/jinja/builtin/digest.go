@@ -2,10 +2,7 @@ package builtin
 
 import (
 	"crypto/hmac"
-	"crypto/md5"
-	"crypto/sha1"
 	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"hash"
@@ -15,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/natron/natron/internal/hashlib"
 	"github.com/natron/natron/internal/jinja/py"
 	"github.com/natron/natron/value"
 )
@@ -24,7 +22,7 @@ const saltNamespace = "91633ebf-1c86-5e33-935a-28061f4b480e"
 
 func addDigestFilters(t table) {
 	for _, name := range []string{"md5", "sha1", "sha256", "sha512"} {
-		t.add(name, "", func(c *py.Call) py.Value { return c.Derived(hex.EncodeToString(digest(newHash(c.Name), c.Text()))) })
+		t.add(name, "", func(c *py.Call) py.Value { return c.Derived(hex.EncodeToString(digest(hashlib.New(c.Name), c.Text()))) })
 	}
 	t.add("hmac", "shared_secret challenge_hmac", func(c *py.Call) py.Value {
 		return value.Bool(hmac.Equal(base64.StdEncoding.AppendEncode(nil, signature(c)), []byte(c.String(1).Text())))
@@ -38,25 +36,6 @@ func addDigestFilters(t table) {
 		return c.Derived(base64.StdEncoding.EncodeToString([]byte(c.Text().Text())))
 	})
 	t.add("base64_decode", "", base64Decode)
-}
-
-// newHash returns nil for a name that it does not know.
-func newHash(name string) hash.Hash {
-	switch name {
-	case "md5":
-		return md5.New()
-	case "sha1":
-		return sha1.New()
-	case "sha224":
-		return sha256.New224()
-	case "sha256":
-		return sha256.New()
-	case "sha384":
-		return sha512.New384()
-	case "sha512":
-		return sha512.New()
-	}
-	return nil
 }
 
 func digest(h hash.Hash, s value.String) []byte {

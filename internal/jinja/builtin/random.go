@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 
+	"github.com/natron/natron/internal/hashlib"
 	"github.com/natron/natron/internal/jinja/py"
 	"github.com/natron/natron/value"
 )
@@ -64,7 +65,7 @@ func randomText(c *py.Call) py.Value {
 }
 
 func randomHash(c *py.Call) py.Value {
-	h := newHash(c.StringOr(0, "md5").Text())
+	h := hashlib.New(c.StringOr(0, "md5").Text())
 	if h == nil {
 		c.Failf("there is no hash called %s", c.Show(c.Arg(0)))
 	}

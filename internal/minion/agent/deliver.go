@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/wire"
 )
 
@@ -89,9 +90,7 @@ func (a *Agent) offer(ctx context.Context, batch wire.Delivery) (refusal *wire.R
 func (a *Agent) insist(ctx context.Context, lone wire.Delivery) (err error) {
 	var refusal *wire.RemoteError
 	for try := 1; try < refusals; try++ {
-		select {
-		case <-time.After(time.Duration(try) * refusalPause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, time.Duration(try)*refusalPause) {
 			return context.Cause(ctx)
 		}
 		if refusal, err = a.offer(ctx, lone); refusal == nil {

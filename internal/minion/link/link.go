@@ -22,6 +22,8 @@ import (
 
 	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pki"
+	"github.com/natron/natron/internal/sleep"
+	"github.com/natron/natron/internal/troubles"
 	"github.com/natron/natron/internal/wire"
 )
 
@@ -32,8 +34,6 @@ const (
 	steady = 10 * time.Second
 	// silenceLimit leaves a minion time to be heard elsewhere within the default grace.
 	silenceLimit = 15 * time.Second
-	// reminder is how often the same trouble is logged.
-	reminder = 5 * time.Minute
 )
 
 // The errors that a link's [Link.Trouble] may wrap, beside [wire.ErrUnreachable].
@@ -132,7 +132,7 @@ func (l *Link) Trouble() error {
 // Run connects again and again until ctx ends. It calls serve for each connection,
 // with a context that ends when that breaks, and closes it when serve returns.
 func (l *Link) Run(ctx context.Context, serve func(context.Context) error) {
-	log := journal{logger: l.config.Logger, said: map[string]time.Time{}}
+	log := troubles.NewLog(l.config.Logger)
 	masters := l.config.Masters
 	for brief := 0; ; brief++ {
 		c := l.connect(ctx, masters, brief, log)
@@ -153,31 +153,29 @@ func (l *Link) Run(ctx context.Context, serve func(context.Context) error) {
 		masters = slices.Concat(masters[next:], masters[:next])
 		if time.Since(began) > steady {
 			brief = 0
-			clear(log.said)
+			log.Forget()
 		}
-		log.note(slog.LevelWarn, fmt.Errorf("the connection to %s has ended: %w", c.addr, err))
+		note(log, slog.LevelWarn, fmt.Errorf("the connection to %s has ended: %w", c.addr, err))
 	}
 }
 
 // connect returns a connection, or nil when ctx ends. It goes on from so many tries.
-func (l *Link) connect(ctx context.Context, masters []string, tries int, log journal) *connection {
+func (l *Link) connect(ctx context.Context, masters []string, tries int, log *troubles.Log) *connection {
 	for ; ; tries++ {
-		select {
-		case <-time.After(pause(tries)):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause(tries)) {
 			return nil
 		}
-		var troubles []error
+		var faults []error
 		for _, addr := range masters {
 			c, err := l.dial(ctx, addr)
 			if err == nil || ctx.Err() != nil {
 				return c
 			}
-			log.note(severity(err, tries), err)
-			troubles = append(troubles, err)
+			note(log, severity(err, tries), err)
+			faults = append(faults, err)
 		}
 		l.mu.Lock()
-		l.trouble = errors.Join(troubles...)
+		l.trouble = errors.Join(faults...)
 		l.mu.Unlock()
 		l.failedOnce.Do(func() { close(l.failed) })
 	}
@@ -226,19 +224,9 @@ func (l *Link) explain(addr string, site wire.Site, err error) error {
 	return fmt.Errorf("%w at %s: %w", wire.ErrUnreachable, addr, err)
 }
 
-// journal logs each trouble once in a while.
-type journal struct {
-	logger *slog.Logger
-	said   map[string]time.Time
-}
-
-func (j journal) note(level slog.Level, err error) {
+func note(log *troubles.Log, level slog.Level, err error) {
 	// Numbers are left out, as every try has a port of its own.
-	key := level.String() + digits().ReplaceAllString(err.Error(), "")
-	if time.Since(j.said[key]) >= reminder {
-		j.said[key] = time.Now()
-		j.logger.Log(context.Background(), level, err.Error())
-	}
+	log.Note(level, level.String()+digits().ReplaceAllString(err.Error(), ""), err.Error())
 }
 
 var digits = lazy.Regexp(`\d+`)

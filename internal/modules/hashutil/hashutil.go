@@ -6,10 +6,7 @@ package hashutil
 import (
 	"context"
 	"crypto/hmac"
-	"crypto/md5"
-	"crypto/sha1"
 	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -20,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/hashlib"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -49,19 +47,8 @@ func Functions() []orchestrate.Function {
 }
 
 func hasher(algorithm string) (func() hash.Hash, error) {
-	switch algorithm {
-	case "md5":
-		return md5.New, nil
-	case "sha1":
-		return sha1.New, nil
-	case "sha224":
-		return sha256.New224, nil
-	case "sha256":
-		return sha256.New, nil
-	case "sha384":
-		return sha512.New384, nil
-	case "sha512":
-		return sha512.New, nil
+	if hashlib.New(algorithm) != nil {
+		return func() hash.Hash { return hashlib.New(algorithm) }, nil
 	}
 	return nil, fmt.Errorf("unknown algorithm %q; want md5, sha1, sha224, sha256, sha384 or sha512", algorithm)
 }

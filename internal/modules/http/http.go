@@ -10,10 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"os"
 	"time"
 
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -83,19 +83,11 @@ func (f family) sendOnce(ctx context.Context, address value.String, r request) (
 	if ctx.Err() != nil {
 		return got, context.Cause(ctx)
 	}
-	got.fault = withoutURL(got.fault)
+	got.fault = errs.WithoutURL(got.fault)
 	if errors.Is(got.fault, context.DeadlineExceeded) {
 		got.fault = fmt.Errorf("%w within %s", errTimeout, r.Timeout)
 	}
 	return got, nil
-}
-
-// withoutURL drops the address from an error, as it may hold an escaped secret.
-func withoutURL(err error) error {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		return wrapper.Err
-	}
-	return err
 }
 
 func (r request) tls() (*tls.Config, error) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/value"
 )
 
@@ -30,12 +31,10 @@ func (f family) send(ctx context.Context, address value.String, r request) (resp
 			return got, err
 		}
 		backoff = min(max(backoff, time.Millisecond), maxPause)
-		select {
-		case <-time.After(max(asked, backoff-rand.N(backoff/4))):
-			backoff *= 2
-		case <-ctx.Done():
+		if !sleep.For(ctx, max(asked, backoff-rand.N(backoff/4))) {
 			return got, context.Cause(ctx)
 		}
+		backoff *= 2
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/callargs"
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/internal/spelling"
@@ -36,7 +37,7 @@ func buildURL(address value.String, params value.Map) (string, error) {
 	}
 	u, err := url.Parse(strings.TrimSpace(escaped.Text()))
 	if err != nil {
-		return "", fmt.Errorf("the address %q: %w", address, withoutURL(err))
+		return "", fmt.Errorf("the address %q: %w", address, errs.WithoutURL(err))
 	}
 	if u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return "", fmt.Errorf("the address %q does not start with http:// or https:// and a host", address)

@@ -6,10 +6,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 
+	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
-	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -104,7 +103,7 @@ type getArgs struct {
 
 // get returns entries by minion, and if several are asked for, first by name.
 func (f family) get(ctx context.Context, call *orchestrate.Call, a getArgs) (orchestrate.Result, error) {
-	names, several, err := namesOf(a.Names)
+	names, several, err := callargs.MineNames(a.Names)
 	if err != nil {
 		return orchestrate.Result{}, fmt.Errorf(`argument "fun": %w`, err)
 	}
@@ -127,17 +126,6 @@ func (f family) get(ctx context.Context, call *orchestrate.Call, a getArgs) (orc
 		}
 	}
 	return orchestrate.Return(byName.Map()), nil
-}
-
-func namesOf(v value.Value) (names []string, several bool, err error) {
-	text, isText := v.(value.String)
-	if !isText {
-		names, err = coerce.Strings(v)
-		return names, true, err
-	}
-	joined, err := guard.Pattern(text, ",")
-	names = strings.Split(joined, ",")
-	return names, len(names) > 1, err
 }
 
 func (f family) valid(_ context.Context, call *orchestrate.Call, _ struct{}) (orchestrate.Result, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/coerce"
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/traverse"
@@ -71,12 +72,8 @@ func failure(retcode int, err error) orchestrate.Result {
 }
 
 func messages(err error) (list []value.Value) {
-	joined, ok := err.(interface{ Unwrap() []error })
-	if !ok {
-		return []value.Value{value.MarkedStr(err.Error(), value.Outside)}
-	}
-	for _, err := range joined.Unwrap() {
-		list = append(list, messages(err)...)
+	for _, part := range errs.Parts(err) {
+		list = append(list, value.MarkedStr(part.Error(), value.Outside))
 	}
 	return list
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/natron/natron/internal/saltbridge/defuse"
 	"github.com/natron/natron/internal/saltbridge/netapi"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -123,9 +124,7 @@ func (p *parcel) kill(ctx context.Context) {
 		if err != nil && netapi.FateOf(err) == netapi.Refused {
 			break
 		}
-		select {
-		case <-time.After(time.Second + pause.Next()):
-		case <-ctx.Done():
+		if !sleep.For(ctx, time.Second+pause.Next()) {
 			return
 		}
 		var roll *rollCall

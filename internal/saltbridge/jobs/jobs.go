@@ -66,12 +66,12 @@ type Jobs struct {
 	awaited   map[string]map[string]*assignment // by job and minion
 	abandoned []*parcel
 	calls     map[string]*rollCall
-	inherited map[string]*legacy // by job
+	inherited map[string]*inheritance // by job
 }
 
 // Open reads what the store says of the jobs from before a restart.
 func Open(ctx context.Context, config Config) (*Jobs, error) {
-	j := &Jobs{Config: config, awaited: map[string]map[string]*assignment{}, calls: map[string]*rollCall{}, inherited: map[string]*legacy{}}
+	j := &Jobs{Config: config, awaited: map[string]map[string]*assignment{}, calls: map[string]*rollCall{}, inherited: map[string]*inheritance{}}
 	j.life, j.end = context.WithCancel(context.WithoutCancel(ctx))
 	return j, j.inherit(ctx)
 }

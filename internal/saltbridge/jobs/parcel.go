@@ -46,7 +46,7 @@ type assignment struct {
 func newParcel(j *Jobs, d core.Dispatch) *parcel {
 	p := &parcel{Dispatch: d, jobs: j, key: rand.Text(), answered: make(chan struct{}), open: map[string]*assignment{}}
 	p.secrets.Add(d.Job.Args, d.Job.Kwargs)
-	var before legacy
+	var before inheritance
 	if l := j.inherited[d.JID]; l != nil && d.Again {
 		before, p.replaces = *l, l.keys
 		delete(j.inherited, d.JID)

@@ -25,8 +25,8 @@ type Store interface {
 	Delete(ctx context.Context, key string) error
 }
 
-// legacy is what the records from before a restart say of one job.
-type legacy struct {
+// inheritance is what the records from before a restart say of one job.
+type inheritance struct {
 	keys []string
 	sent map[string]bool // has each minion that is on record
 }
@@ -40,7 +40,7 @@ func (j *Jobs) inherit(ctx context.Context) error {
 		}
 		l := j.inherited[r.JID]
 		if l == nil {
-			l = &legacy{sent: map[string]bool{}}
+			l = &inheritance{sent: map[string]bool{}}
 			j.inherited[r.JID] = l
 		}
 		l.keys = append(l.keys, key)

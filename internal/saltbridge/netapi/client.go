@@ -13,12 +13,12 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/value"
 )
@@ -142,9 +142,7 @@ func (c *Client) request(ctx context.Context, method, path, token string, body v
 		request.Header.Set("X-Auth-Token", token)
 	}
 	response, err := c.http.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err
-	}
+	err = errs.WithoutURL(err)
 	switch {
 	case err != nil && connected.Load():
 		return nil, &Error{InDoubt, fmt.Errorf("salt-api did not answer: %w", err)}

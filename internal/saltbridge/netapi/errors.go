@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/lazy"
+	"github.com/natron/natron/internal/sleep"
 )
 
 // Fate is what became of a call that failed.
@@ -85,10 +86,5 @@ func (b *Backoff) Next() time.Duration {
 
 // Wait makes the next pause, and reports whether ctx has outlasted it.
 func (b *Backoff) Wait(ctx context.Context) bool {
-	select {
-	case <-time.After(b.Next()):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return sleep.For(ctx, b.Next())
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/natron/natron/value"
 )
 
-// CallTag is that of the event that records a call on the master.
-const CallTag = "natron/shadow/call"
+// callTag is that of the event that records a call on the master.
+const callTag = "natron/shadow/call"
 
 // Over returns the functions with a stand-in for each that might change something.
 // Those that are Salt's pass nothing on to a stand-in, whatever their names.
@@ -62,7 +62,7 @@ func (fs functions) Lookup(kind orchestrate.Kind, name string) (orchestrate.Func
 		case strings.HasPrefix(name, "cmd."):
 			result.Value = value.Str("") // so that a template can go on
 		}
-		return result, call.Emit(ctx, CallTag, record)
+		return result, call.Emit(ctx, callTag, record)
 	}), true
 }
 

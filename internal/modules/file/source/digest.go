@@ -2,10 +2,6 @@ package source
 
 import (
 	"context"
-	"crypto/md5"
-	"crypto/sha1"
-	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/hex"
 	"fmt"
 	"hash"
@@ -13,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/natron/natron/internal/hashlib"
 	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
@@ -20,24 +17,11 @@ import (
 // Digest is a hash of a file. The zero Digest is none.
 type Digest struct{ Type, Hex string }
 
-func hashTypes() []string { return []string{"md5", "sha1", "sha224", "sha256", "sha384", "sha512"} }
-
 func newHash(typ string) (hash.Hash, error) {
-	switch typ {
-	case "md5":
-		return md5.New(), nil
-	case "sha1":
-		return sha1.New(), nil
-	case "sha224":
-		return sha256.New224(), nil
-	case "sha256":
-		return sha256.New(), nil
-	case "sha384":
-		return sha512.New384(), nil
-	case "sha512":
-		return sha512.New(), nil
+	if h := hashlib.New(typ); h != nil {
+		return h, nil
 	}
-	return nil, fmt.Errorf("unknown hash type %q; use one of %s", typ, strings.Join(hashTypes(), ", "))
+	return nil, fmt.Errorf("unknown hash type %q; use one of %s", typ, strings.Join(hashlib.Names(), ", "))
 }
 
 // Sum reads r to its end, and returns its digest of the given type.
@@ -74,8 +58,8 @@ func (e *MismatchError) Error() string {
 // digestOf takes the type of a bare digest from its length.
 func digestOf(digits string) (Digest, bool) {
 	if raw, err := hex.DecodeString(digits); err == nil {
-		for _, typ := range hashTypes() {
-			if h, _ := newHash(typ); h.Size() == len(raw) {
+		for _, typ := range hashlib.Names() {
+			if hashlib.New(typ).Size() == len(raw) {
 				return Digest{typ, strings.ToLower(digits)}, true
 			}
 		}

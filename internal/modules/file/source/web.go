@@ -3,14 +3,13 @@ package source
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
-	"net/url"
 	"time"
 
+	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/lazy"
 )
 
@@ -43,10 +42,7 @@ func (f *Fetcher) get(ctx context.Context, r Ref) (io.ReadCloser, error) {
 	if err := d.start(ctx, client, r.Name); err != nil {
 		_ = d.Close()
 		// A url.Error repeats the address, secrets and all.
-		if wrapper, ok := errors.AsType[*url.Error](err); ok {
-			err = wrapper.Err
-		}
-		return nil, err
+		return nil, errs.WithoutURL(err)
 	}
 	return d, nil
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/proc"
+	"github.com/natron/natron/internal/sleep"
 )
 
 // Host is a machine. With only a Runner it is the one that natron runs on.
@@ -102,10 +103,8 @@ func Flag(wanted bool, args ...string) []string {
 
 // Sleep waits for d, or until ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
+	if !sleep.For(ctx, d) {
 		return context.Cause(ctx)
 	}
+	return nil
 }
