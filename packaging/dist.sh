@@ -73,6 +73,7 @@ for platform in "$@"; do
 		exit 1
 	fi
 	notices >"$doc/THIRD-PARTY-LICENSES"
+	find "$doc" -exec touch -d "@$SOURCE_DATE_EPOCH" {} + # nfpm keeps the times of a tree
 	rm -rf "${prefix:?}/lib"
 	if [[ $os == linux ]]; then
 		package natron "$arch"
