@@ -76,6 +76,10 @@ func (c *compiler) collection(y *yaml.Node) (*node, error) {
 		return nil, faultf(y.Line, "the tag %s is not supported on a list or map like this", y.Tag)
 	}
 	for i, child := range y.Content {
+		afterKey := n.kind == mapNode && i%2 == 1 && child.Line == y.Content[i-1].Line
+		if y.Style&yaml.FlowStyle == 0 && !afterKey && child.Style == 0 && mimicsSyntax(child.Value) {
+			return nil, &fault{child.Line, noBreakCause}
+		}
 		item, err := c.compile(child, y.Style&yaml.FlowStyle != 0)
 		if err != nil {
 			return nil, err

@@ -80,6 +80,10 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"a:\u00a01\nb: 2":                 "line 1: this line has a no-break space",
 		"a: 1\nb:\u00a02\nc: 3":           "line 2: this line has a no-break space",
 		"a:\n  - b\n  -\u00a0c\nd: 1":     "line 3: this line has a no-break space",
+		"a:\n  b:\u00a01":                 "line 2: this line has a no-break space",
+		"a:\n\u00a0\u00a0b: 1":            "line 2: this line has a no-break space",
+		"a:\n  -\u00a0b":                  "line 2: this line has a no-break space",
+		"a:\n  - b:\u00a01":               "line 2: this line has a no-break space",
 		"a: - b":                          "line 1: a list item cannot start here",
 		"a:\n\tb: 1":                      "line 2: this line is indented with a tab",
 		"a: 1\n\tb: 1":                    "line 2: this line is indented with a tab",
@@ -106,7 +110,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		"a: 1\n<<: 2":                     "line 2: << merges a map",
 		"<<:\n- {a: 1}\n- {a: 2}":         `line 2: the key "a" is in two of the maps`,
 		"a: 1\nb: \x00":                   "line 2: this line holds a control character",
-		"a: 1\nb: caf\xe9":                "line 2: this line is not valid UTF-8",
+		"a: 1\nb: caf\xe9":                "line 2: this line is not valid UTF-8; save it as UTF-8",
 		"a: " + strings.Repeat("1", 5000): "line 1: a number has more than the limit of 4300 digits",
 	} {
 		for _, cache := range []saltyaml.Cache{nil, memory{}} {
@@ -212,4 +216,12 @@ func BenchmarkParse(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestANoBreakSpaceWithinAValueIsText(t *testing.T) {
+	const text = "Note:\u00a0x"
+	got, err := saltyaml.Load(value.Str("a: " + text + "\nb:\n  - '" + text + "'\n  - 10\u00a0km"))
+	require.NoError(t, err)
+	want := value.NewMap(value.F("a", value.Str(text)), value.F("b", value.Strings(text, "10\u00a0km")))
+	assert.True(t, value.Equal(want, got), "got %v", got)
 }

@@ -49,7 +49,7 @@ func checkCharacters(text string) error {
 		cause := ""
 		switch {
 		case r == utf8.RuneError && !strings.HasPrefix(text[i:], "\ufffd"):
-			cause = "this line is not valid UTF-8"
+			cause = "this line is not valid UTF-8; save it as UTF-8"
 		case r == '\t' || r == '\n' || r == '\r' || r == 0x85:
 		case r < ' ' || r >= 0x7f && r < 0xa0 || r == 0xfffe || r == 0xffff:
 			cause = "this line holds a control character, which YAML allows only as an escape in double quotes"
@@ -119,7 +119,7 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 	// The parser may stumble only on the next line.
 	for _, n := range []int{line, line - 1} {
 		if n > 0 && noBreakSpace().MatchString(lineOf(text, n)) {
-			return &fault{n, "this line has a no-break space (U+00A0), as text copied from a web page may; YAML needs a plain one"}
+			return &fault{n, noBreakCause}
 		}
 	}
 	return &fault{line, cause}
@@ -128,7 +128,15 @@ func explain(problem string, d *yaml.Decoder, text string) error {
 // noBreakSpace finds one in the indent, or after a dash or the first key.
 var noBreakSpace = lazy.Regexp(`^[ -]*([\w.]+:)?\x{a0}`)
 
-const tabCause = "this line is indented with a tab; YAML needs spaces"
+// mimicsSyntax reports whether an unquoted text looks like an indent, an item or a key, and is none only for its no-break space.
+func mimicsSyntax(text string) bool {
+	return strings.Contains(text, "\u00a0") && noBreakSpace().MatchString(text)
+}
+
+const (
+	noBreakCause = "this line has a no-break space (U+00A0), as text copied from a web page may; YAML needs a plain one"
+	tabCause     = "this line is indented with a tab; YAML needs spaces"
+)
 
 func tooDeep(line int) error {
 	return faultf(line, "lists and maps nest more than the limit of %d deep", value.MaxDepth)
