@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
@@ -151,6 +152,9 @@ func (s *Set) secrets(e entry, dir string) ([]string, error) {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("secret_file: %w", err)
+		}
+		if !utf8.Valid(text) { // no sender would sign with those bytes
+			return nil, fmt.Errorf("secret_file: %s is not valid UTF-8; save it as UTF-8", path)
 		}
 		before := len(secrets)
 		for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r", "\n").Replace(string(text))) {

@@ -30,6 +30,7 @@ func load(t *testing.T, entry string) (*hooks.Set, error) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "master"), []byte("id: m\nwebhooks:\n  ci/push: "+entry+"\n"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "two"), []byte("\ufeffold\r\n\r\nolder\rs3cret \r\n"), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "blank"), []byte(" \n"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "utf16"), []byte("\xff\xfea\x00\r\x00\n\x00"), 0o600))
 	settings, err := config.LoadMaster(dir)
 	require.NoError(t, err)
 	assert.NotContains(t, settings.Opts.String(), "s3cret")
@@ -137,6 +138,7 @@ func TestBadEntriesNameTheirLine(t *testing.T) {
 		"{verify: github, secret: ''}":           "a secret is empty",
 		"{verify: github, secret: 0123}":         "put it in quotes",
 		"{verify: github, secret_file: blank}":   "blank is empty",
+		"{verify: github, secret_file: utf16}":   "utf16 is not valid UTF-8",
 		"{verify: github, secret_file: absent}":  "no such file",
 		"{verify: github, secret_env: NOT_SET_}": "NOT_SET_ is empty, or not in the environment",
 		"{verify: github, secert: a}":            `closest is "secret"`,

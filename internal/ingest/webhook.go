@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"mime"
@@ -9,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/natron/natron/internal/deliveries"
 	"github.com/natron/natron/internal/eventtag"
@@ -77,6 +79,9 @@ func isJSON(media string) bool {
 	return media == "application/json" || strings.HasSuffix(media, "+json")
 }
 
+// A name in another encoding would be stored, and then equal nothing that a rule compares it with.
+var errNotUTF8 = errors.New("the JSON is refused: it is not valid UTF-8; send it as UTF-8")
+
 // parseBody reads JSON, YAML and forms. Any other body is left to the template, in data.body.
 func parseBody(contentType, body string) (value.Value, error) {
 	media, parameters, _ := mime.ParseMediaType(contentType)
@@ -84,6 +89,8 @@ func parseBody(contentType, body string) (value.Value, error) {
 	switch {
 	case start == "":
 		return value.Map{}, nil
+	case isJSON(media) && !utf8.ValidString(body):
+		return nil, errNotUTF8
 	case isJSON(media):
 		return parseJSON(body)
 	case media == "multipart/form-data" && parameters["boundary"] != "":
@@ -95,7 +102,10 @@ func parseBody(contentType, body string) (value.Value, error) {
 	// `curl -d` calls whatever it sends a form, and many senders call JSON text.
 	isForm := media == "application/x-www-form-urlencoded"
 	if start[0] == '{' || start[0] == '[' {
-		if v, err := parseJSON(body); err == nil || isForm && start[0] == '{' {
+		switch v, err := parseJSON(body); {
+		case err == nil && !utf8.ValidString(body):
+			return nil, errNotUTF8
+		case err == nil || isForm && start[0] == '{':
 			return v, err
 		}
 	}

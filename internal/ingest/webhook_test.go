@@ -70,6 +70,8 @@ func TestBadBodiesSayWhy(t *testing.T) {
 		{"application/json", strings.Repeat("[", 150) + strings.Repeat("]", 150), "more than 100 deep"},
 		{form, `{"a": nope}`, "the JSON is refused"},
 		{"application/json", "[" + strings.Repeat("0,", ingest.MaxValues) + "0]", "more than 500000 values"},
+		{"application/json", "\xff\xfe{\x00}\x00", "send it as UTF-8"},
+		{form, "{\"who\": \"Zo\xeb\"}", "send it as UTF-8"},
 		{"application/yaml", "a: [", "the YAML is refused"},
 		{multipart, part("name=a", "1"), "ends before its last boundary"},
 		{multipart, "a=1", "ends before its last boundary"},
