@@ -68,6 +68,7 @@ func TestFailuresSayWhereAndWhy(t *testing.T) {
 		passes + "given: [{wait: soon}]":   "t:2: wait: ",
 		passes + "given: [{trigger: rnu}]": `t:2: trigger: there is no rule called "rnu"`,
 		passes + "given: [{approve: ask}]": `t:2: approve: no step "ask" waits for approval`,
+		passes + "given: [{webhook: Run}, {approve: ask}]": "salt/netapi/hook/Run",
 		passes + "given: [{wait: 1h}, {event: a, at: 1m}]": "time cannot go back",
 
 		run("local") + "expect: {outcomes: {run: throtled}}":                                `closest is "throttled"`,

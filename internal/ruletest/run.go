@@ -108,7 +108,7 @@ func (t *trial) decide(m move) error {
 			}
 		}
 	}
-	return fmt.Errorf("no step %q waits for approval; the runs are:\n  %s", m.object, hang(t.describeRuns(t.sim.Runs), "  "))
+	return fmt.Errorf("no step %q waits for approval; the runs are:\n  %s", m.object, hang(t.describeRuns(t.sim.Runs)+t.passedOver(), "  "))
 }
 
 func fullName(run *sim.Run, step *sim.Step) string { return run.Name + "/" + step.Label }
