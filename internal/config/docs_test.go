@@ -32,6 +32,15 @@ func TestSettingsPageIsCurrent(t *testing.T) {
 	assert.Equal(t, want, string(current), "run go test ./internal/config -update")
 }
 
+func TestSettingsPageHasEverySetting(t *testing.T) {
+	listed := tables()
+	for _, typ := range []reflect.Type{reflect.TypeFor[Master](), reflect.TypeFor[Minion](), reflect.TypeFor[Relay]()} {
+		for _, s := range settingsOf(typ) {
+			assert.True(t, strings.Contains(listed, row(s)), "the %s of a %s is in no table", s.names[0], typ.Name())
+		}
+	}
+}
+
 func tables() string {
 	var b strings.Builder
 	for _, section := range []struct {
@@ -42,6 +51,9 @@ func tables() string {
 		{"Templates: master and minion", reflect.TypeFor[Rendering]()},
 		{"Pillar: master, or a minion without one", reflect.TypeFor[Pillar]()},
 		{"Master", reflect.TypeFor[Master]()},
+		{"Retention: master", reflect.TypeFor[Store]()},
+		{"Logins: master", reflect.TypeFor[Access]()},
+		{"Forwarding: master", reflect.TypeFor[Forwarding]()},
 		{"The `http` block", reflect.TypeFor[HTTP]()},
 		{"The `tracing` block", reflect.TypeFor[Tracing]()},
 		{"The `salt_bridge` block", reflect.TypeFor[SaltBridge]()},
