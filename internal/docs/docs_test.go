@@ -1,17 +1,10 @@
 package docs
 
 import (
-	"bytes"
 	"flag"
-	"fmt"
-	"go/ast"
-	"go/format"
-	"go/parser"
-	"go/token"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -38,49 +31,6 @@ func checkCurrent(t *testing.T, name, want string) {
 
 func TestTheReferenceOfFunctionsIsCurrent(t *testing.T) {
 	checkCurrent(t, "functions.md", sys.Reference(catalog.Functions()))
-}
-
-// A line that leaves this listing breaks the programs that use it.
-func TestTheListingOfTheGoAPIIsCurrent(t *testing.T) {
-	var listing strings.Builder
-	for _, pkg := range []string{"value", "renderers", "reactor", "orchestrate", "engine"} {
-		files, err := filepath.Glob(filepath.Join(root, pkg, "*.go"))
-		require.NoError(t, err)
-		var declarations []string
-		for _, file := range files {
-			if !strings.HasSuffix(file, "_test.go") {
-				declarations = append(declarations, exports(t, file)...)
-			}
-		}
-		slices.Sort(declarations)
-		fmt.Fprintf(&listing, "package %s\n\n%s\n\n", pkg, strings.Join(declarations, "\n"))
-	}
-	checkCurrent(t, "go-api.txt", listing.String())
-}
-
-var filler = regexp.MustCompile(`(?m)^\s*(// contains filtered.*)?\n`)
-
-func exports(t *testing.T, path string) (declarations []string) {
-	file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
-	require.NoError(t, err)
-	ast.FileExports(file)
-	for _, declaration := range file.Decls {
-		if f, ok := declaration.(*ast.FuncDecl); ok {
-			if f.Body = nil; f.Recv != nil && !ast.IsExported(strings.TrimPrefix(spell(t, f.Recv.List[0].Type), "*")) {
-				continue
-			}
-		}
-		if text := spell(t, declaration); !strings.HasPrefix(text, "import") {
-			declarations = append(declarations, filler.ReplaceAllString(text, ""))
-		}
-	}
-	return declarations
-}
-
-func spell(t *testing.T, node ast.Node) string {
-	var text bytes.Buffer
-	require.NoError(t, format.Node(&text, token.NewFileSet(), node))
-	return text.String()
 }
 
 var (
