@@ -117,7 +117,8 @@ func testOutsideText(t *testing.T, e engine) {
 		for _, text := range []string{asYAML, asJSON} {
 			doc, err := e.data(t.Context(), text, x)
 			require.NoError(rt, err)
-			require.Equal(rt, value.NewList(x, ax, x, value.NewMap(value.F("k", ax)), x, ax), doc.Value)
+			want := value.NewList(x, ax, x, value.NewMap(value.F("k", ax)), x, ax)
+			require.True(rt, value.Identical(want, doc.Value), "got %v, want %v", doc.Value, want)
 		}
 	})
 }

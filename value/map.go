@@ -11,8 +11,8 @@ import (
 // A scan beats hashing up to about this many entries, and most maps are smaller.
 const scanLimit = 16
 
-// Map is a frozen mapping that keeps its keys in the order in which they were
-// first set. Keys are scalars, compared as by [Equal]. The zero Map is empty.
+// Map is a frozen mapping that keeps its keys in the order in which they were first set. Keys are scalars, compared
+// as by [Equal]. The zero Map is empty. Compare maps with [Equal] or [Identical], and not with [reflect.DeepEqual].
 type Map struct{ t *table }
 
 type entry struct{ key, value Value }

@@ -186,7 +186,8 @@ func TestGrainsStayText(t *testing.T) {
 	b := newBench(t, "-- base/top.sls --\nbase: {'*': [a]}\n-- base/a.sls --\nrole: {{ grains.role }}\nown: text\n")
 	got, err := b.try(Request{Grains: valuetest.Map(t, `role: "x\nadmin: true"`)})
 	require.NoError(t, err)
-	assert.Equal(t, value.NewMap(value.F("role", value.MarkedStr("x\nadmin: true", value.Outside)), value.F("own", value.Str("text"))), got)
+	want := value.NewMap(value.F("role", value.MarkedStr("x\nadmin: true", value.Outside)), value.F("own", value.Str("text")))
+	assert.True(t, value.Identical(want, got), got)
 }
 
 func TestCallersDuringAFlightShareTheNext(t *testing.T) {

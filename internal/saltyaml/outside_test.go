@@ -110,7 +110,8 @@ func TestSpellingsKeepTheirMeaning(t *testing.T) {
 			saltyaml.Dump(data, saltyaml.DumpOptions{Flow: true}),
 			indent(saltyaml.Dump(data, saltyaml.DumpOptions{}), 2),
 		} {
-			require.Equal(t, value.NewMap(value.F("k", data)), parse(t, fill("k:\n  $", spelt)), "%q", spelt.Text())
+			got := parse(t, fill("k:\n  $", spelt))
+			require.True(t, value.Identical(value.NewMap(value.F("k", data)), got), "%q gives %v", spelt.Text(), got)
 		}
 		require.Equal(t, s, parse(t, saltyaml.DoubleQuoted(s)))
 		require.Equal(t, s, parse(t, saltyaml.SingleQuoted(s)))
