@@ -77,10 +77,8 @@ func TestAHookWithAnEntryAlwaysNeedsItsOwnProof(t *testing.T) {
 		assert.Equal(t, http.StatusUnauthorized, m.hook(path, "{}"), "the master's own token, at %s", path)
 		assert.Equal(t, http.StatusUnauthorized, github(path, "wrong"))
 	}
-	assert.Equal(t, http.StatusUnauthorized, github("gihtub", "old"))
 	assert.Empty(t, l.events("salt/netapi/*"))
 	assert.Contains(t, m.stderr.String(), "does not match the body")
-	m.awaitText("a signature counts only on a path that the setting webhooks lists")
 
 	require.Equal(t, http.StatusOK, github("github", "old"))
 	assert.Contains(t, l.events("salt/netapi/*")[0].Data.String(), `"post":{"ref":"main"}`)
@@ -94,6 +92,12 @@ func TestAHookWithAnEntryAlwaysNeedsItsOwnProof(t *testing.T) {
 	assert.Empty(t, l.events("*/slack"))
 	m.taken("lab", "{}", "X-Gitlab-Token: hunter2")
 	assert.NotContains(t, l.events("*/lab")[0].Data.String(), "Gitlab")
+}
+
+func TestASignatureOnAPathWithoutAnEntryIsExplained(t *testing.T) {
+	status, answer := newLab(t).startMaster().post("gihtub", "{}", "X-Hub-Signature-256: sha256="+signature("s", "{}"))
+	assert.Equal(t, http.StatusUnauthorized, status)
+	assert.Contains(t, answer, "a signature counts only on a path that the setting webhooks lists")
 }
 
 func TestARepeatedDeliveryIsDroppedAcrossRestarts(t *testing.T) {
