@@ -99,6 +99,7 @@ func TestApprovals(t *testing.T) {
 	f.write("states/a.sls", stepOf("ask", "natron.approval", "name: Go?", "approvers: [ann, bob]")+logs("after", "require: [ask]"))
 	require.Zero(t, f.as("ann", "orch", "a", "--async").code)
 	id := f.awaitStatus(f.runs()[0].ID, waiting).ID
+	f.start(f.on("master", "natron", "runs", "show", id, "--follow")).awaitText("Approve it")
 	assert.Contains(t, f.as("ann", "runs", "approve", id).stderr, "ann started this run")
 	assert.Contains(t, f.as("eve", "runs", "approve", id).stderr, "eve is not among the approvers: ann, bob")
 	assert.Equal(t, 1, f.as("eve", "runs", "reject", id).code)
@@ -109,6 +110,7 @@ func TestApprovals(t *testing.T) {
 	assert.Zero(t, f.as("bob", "runs", "reject", id, "-m", "not on a Friday").code)
 	assert.Equal(t, "Rejected by bob: not on a Friday", f.awaitStatus(id, failed).said("ask", "comment"))
 	assert.Contains(t, f.as("bob", "runs", "approve", id).stderr, "waits for no approval")
+	assert.NotContains(t, f.as("bob", "runs", "show", id, "--follow").stderr, "Approve it")
 	assert.Empty(t, f.log())
 
 	assert.Zero(t, f.as("eve", "runs", "retry", id, "--async").code)
