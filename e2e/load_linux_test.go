@@ -154,10 +154,6 @@ func (c *crowd) timeLoneJob() func() time.Duration {
 	}
 }
 
-func median(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
-}
-
 func (l *load) idle() {
 	c := l.spend(func() {
 		select {

@@ -24,6 +24,8 @@ import (
 const (
 	checkpointBytes   = 8 << 20
 	checkpointCommits = 2000
+	// In a shared log a recovery is part of each take-over, and each commit takes it a request.
+	sharedCheckpointCommits = 200
 )
 
 // ErrReplaced means that another engine has written to the partition since this one did.
@@ -175,7 +177,11 @@ func (w *Writer) publish(ctx context.Context, msg *nats.Msg, packing string) (ui
 // CheckpointDue reports whether enough has been committed for a checkpoint, and
 // if so starts counting anew.
 func (w *Writer) CheckpointDue() bool {
-	due := (w.bytes > checkpointBytes || w.commits > checkpointCommits) && int64(w.bytes) > 2*w.checkpointSize.Load()
+	most := checkpointCommits
+	if w.log.store.Shared() {
+		most = sharedCheckpointCommits
+	}
+	due := (w.bytes > checkpointBytes || w.commits > most) && int64(w.bytes) > 2*w.checkpointSize.Load()
 	if due {
 		w.commits, w.bytes = 0, 0
 	}
