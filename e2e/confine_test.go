@@ -32,7 +32,7 @@ func (f *fleet) join(role wire.Role, id string, key nkeys.KeyPair) (*rogue, erro
 	require.NoError(f.t, err)
 	r := &rogue{t: f.t}
 	r.Conn, err = nats.Connect(f.master.natsURL, nats.Name(wire.Name(role, id)), nats.Nkey(public, key.Sign),
-		nats.RootCAs(f.path("master/etc/natron/pki/master/ca.crt")), nats.CustomInboxPrefix(wire.Inbox(id)), nats.NoReconnect(),
+		nats.RootCAs(f.path("master/etc/natron/pki/master/ca.crt")), nats.CustomInboxPrefix(wire.Direct.Inbox(id)), nats.NoReconnect(),
 		nats.Timeout(patience), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func ordersOf(id string) string {
 func TestMinionKeepsToItsSubjects(t *testing.T) {
 	f := newLab(t).startFleet()
 	r := f.startRogue()
-	for _, subject := range []string{">", "natron.to.*.orders", ordersOf("m.1"), wire.Inbox("m1") + ".>", subjectOf("m1", ">"), "natron.log.>", "$KV.>", "$SYS.>", "_NATRON.>", "_INBOX.>"} {
+	for _, subject := range []string{">", "natron.to.*.orders", ordersOf("m.1"), wire.Direct.Inbox("m1") + ".>", subjectOf("m1", ">"), "natron.log.>", "$KV.>", "$SYS.>", "_NATRON.>", "_INBOX.>"} {
 		_, err := r.SubscribeSync(subject)
 		require.NoError(t, err)
 		r.refused(subject)

@@ -130,7 +130,7 @@ func (r *rig) minion() minion {
 	require.True(r.t, roots.AppendCertsFromPEM(ca))
 	address := net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: r.port}
 	conn, err := nats.Connect(address.String(), nats.Secure(&tls.Config{RootCAs: roots, ServerName: pki.ServerName}),
-		nats.CustomInboxPrefix(wire.Inbox("web1")), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
+		nats.CustomInboxPrefix(wire.Direct.Inbox("web1")), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
 		nats.ReconnectWait(10*time.Millisecond), nats.ReconnectJitter(0, 0))
 	require.NoError(r.t, err)
 	r.t.Cleanup(conn.Close)

@@ -60,13 +60,13 @@ func scope(vars value.Map, files map[string]string) jinja.Scope {
 			if !ok {
 				return nil, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 			}
-			return jinja.Parse(name, "/srv/"+name, text)
+			return jinja.Options{}.Parse(name, "/srv/"+name, text)
 		},
 	}
 }
 
 func render(ctx context.Context, source string, s jinja.Scope) (value.String, error) {
-	t, err := jinja.Parse("app/main.sls", "/srv/app/main.sls", source)
+	t, err := jinja.Options{}.Parse("app/main.sls", "/srv/app/main.sls", source)
 	if err != nil {
 		return value.String{}, err
 	}

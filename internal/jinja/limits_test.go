@@ -90,7 +90,7 @@ func TestSourceIsLimited(t *testing.T) {
 		strings.Repeat("{% if 1 %}", 9999),
 		"{{ " + strings.Repeat("9", 9999) + " }}",
 	} {
-		_, err := jinja.Parse("t", "t", source)
+		_, err := jinja.Options{}.Parse("t", "t", source)
 		require.ErrorContains(t, err, "the limit", "%.40s", source)
 	}
 }

@@ -76,9 +76,6 @@ type Options syntax.Options
 
 // Parse compiles a template. Relative imports start from name, and errors call
 // the template path. The error is an [*Error].
-func Parse(name, path, text string) (*Template, error) { return Options{}.Parse(name, path, text) }
-
-// Parse is [Parse] with options.
 func (o Options) Parse(name, path, text string) (*Template, error) {
 	if path == "" {
 		path = name

@@ -15,7 +15,7 @@ import (
 )
 
 func parse(t testing.TB, source string) *jinja.Template {
-	template, err := jinja.Parse("main.sls", "", source)
+	template, err := jinja.Options{}.Parse("main.sls", "", source)
 	require.NoError(t, err)
 	return template
 }
@@ -150,7 +150,7 @@ func BenchmarkParseReaction(b *testing.B) {
 }
 
 func Example() {
-	template, err := jinja.Parse("hello.sls", "", `{% for host in hosts | sort %}{{ loop.index }}={{ host }} {% endfor %}`)
+	template, err := jinja.Options{}.Parse("hello.sls", "", `{% for host in hosts | sort %}{{ loop.index }}={{ host }} {% endfor %}`)
 	if err != nil {
 		panic(err)
 	}

@@ -68,9 +68,6 @@ func CheckID(id string) error {
 // Subjects returns what a connection to the master itself may publish and subscribe to.
 func Subjects(role Role, id string) (publish, subscribe []string) { return Direct.Subjects(role, id) }
 
-// Inbox is [Site.Inbox] for a connection to the master itself.
-func Inbox(id string) string { return Direct.Inbox(id) }
-
 // CheckTag refuses a tag that only the master, or only another minion, may send.
 func CheckTag(id, tag string) error {
 	parts := strings.Split(tag+"////", "/")

@@ -112,7 +112,7 @@ func (b *bench) serve() map[string]*wire.Client {
 	b.t.Cleanup(wg.Wait)
 	clients := map[string]*wire.Client{}
 	for _, id := range b.options.Keys.Accepted() {
-		conn, err := nats.Connect(b.server.Addr().String(), nats.Name(id), nats.CustomInboxPrefix(wire.Inbox(id)),
+		conn, err := nats.Connect(b.server.Addr().String(), nats.Name(id), nats.CustomInboxPrefix(wire.Direct.Inbox(id)),
 			nats.RootCAs(filepath.Join(b.dir, pki.CertFile)))
 		require.NoError(b.t, err)
 		b.t.Cleanup(conn.Close)

@@ -148,7 +148,7 @@ func (m *Master) Dial(id string) *nats.Conn {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
 	conn, err := nats.Connect(m.Addr, nats.Secure(&tls.Config{RootCAs: roots, ServerName: pki.ServerName}), nats.NoReconnect(),
-		nats.Name(wire.Name(wire.Daemon, id)), nats.CustomInboxPrefix(wire.Inbox(id)), nats.Timeout(Patience))
+		nats.Name(wire.Name(wire.Daemon, id)), nats.CustomInboxPrefix(wire.Direct.Inbox(id)), nats.Timeout(Patience))
 	require.NoError(m.t, err)
 	m.t.Cleanup(conn.Close)
 	return conn
