@@ -12,7 +12,7 @@ import (
 const scanLimit = 16
 
 // Map is a frozen mapping that keeps its keys in the order in which they were first set. Keys are scalars, compared
-// as by [Equal]. The zero Map is empty. Compare maps with [Equal] or [Identical], and not with [reflect.DeepEqual].
+// as by [Equal]. The zero Map is empty.
 type Map struct{ t *table }
 
 type entry struct{ key, value Value }
@@ -257,6 +257,9 @@ func (b *MapBuilder) Put(k, v Value) {
 	if i := b.t.find(id); i >= 0 {
 		b.t.entries[i].value = v
 		return
+	}
+	if s, ok := k.(String); ok && s.runs == "" {
+		k = name(s.text) // so that equal maps are deeply equal too
 	}
 	b.Grow(1)
 	t := b.t

@@ -169,3 +169,9 @@ func TestGoDataConvertsBothWays(t *testing.T) {
 	_, err = value.From(make(chan int))
 	assert.ErrorContains(t, err, "chan int")
 }
+
+func TestMapsAreDeeplyEqualHoweverTheirKeysCame(t *testing.T) {
+	var b value.MapBuilder
+	b.Put(value.Str("a"), value.Int(1))
+	assert.Equal(t, value.NewMap(value.F("a", value.Int(1))), b.Map())
+}

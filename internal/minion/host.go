@@ -121,11 +121,6 @@ func (h *host) perform(ctx context.Context, job wire.Job, emit agent.Emit) (orch
 	return call.Invoke(ctx, orchestrate.Module, job.Fun, job.Args, job.Kwargs)
 }
 
-func (h *host) readOnly(fun string) bool {
-	f, _ := h.Functions.Lookup(orchestrate.Module, fun)
-	return f.ReadOnly
-}
-
 // ask returns the value of a function. A failure with a value, such as False, is an answer.
 func (h *host) ask(ctx context.Context, fun string, args ...value.Value) (value.Value, error) {
 	result, err := h.perform(ctx, wire.Job{Fun: fun, Args: value.NewList(args...)}, nil)

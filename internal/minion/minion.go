@@ -56,7 +56,7 @@ func New(settings *config.Minion, logger *slog.Logger) (*Minion, error) {
 	if m.host, err = newHost(settings, l, logger); err != nil {
 		return nil, err
 	}
-	m.agent = agent.New(agent.Config{ID: settings.ID, Link: l, Grains: m.host.grains, Perform: m.host.perform, ReadOnly: m.host.readOnly, Logger: logger})
+	m.agent = agent.New(agent.Config{ID: settings.ID, Link: l, Grains: m.host.grains, Perform: m.host.perform, Logger: logger})
 	m.host.equip(m.processes, m.agent)
 	if err := m.checkDuties(); err != nil {
 		return nil, err

@@ -44,9 +44,7 @@ type Config struct {
 	Grains Grains
 	// Perform does a job, and ends soon after ctx does.
 	Perform func(ctx context.Context, job wire.Job, emit Emit) (orchestrate.Result, error)
-	// ReadOnly, if set, says whether a function changes nothing.
-	ReadOnly func(fun string) bool
-	Logger   *slog.Logger
+	Logger  *slog.Logger
 }
 
 // Agent is safe for concurrent use.

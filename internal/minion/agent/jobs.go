@@ -97,11 +97,7 @@ func (a *Agent) run(ctx context.Context, t *task, job wire.Job, fetch bool) wire
 		a.mu.Unlock()
 	}
 	var err error
-	switch {
-	case t.unreported:
-	case a.ReadOnly != nil && a.ReadOnly(job.Fun):
-		a.spool.BeginReading(jid, job.Fun)
-	default:
+	if !t.unreported {
 		err = a.spool.Begin(jid, job.Fun)
 	}
 	if err := cmp.Or(err, context.Cause(ctx)); err != nil {

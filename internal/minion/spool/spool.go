@@ -134,16 +134,10 @@ func (s *Spool) Claim(jid string) (isNew bool, err error) {
 
 // Begin durably records that a claimed job starts. After an error it must not.
 func (s *Spool) Begin(jid, fun string) error {
-	s.BeginReading(jid, fun)
-	return s.sync()
-}
-
-// BeginReading is [Spool.Begin] for a job that changes nothing. It does not wait
-// for the disk, as no harm comes of a repeat after a power cut.
-func (s *Spool) BeginReading(jid, fun string) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.commit(record{Begun: jid, Fun: fun})
+	s.mu.Unlock()
+	return s.sync()
 }
 
 // Return queues a job's return. If the error wraps [ErrFull] or [ErrUnfit], it has
