@@ -45,7 +45,7 @@ vet:
 	for os in linux darwin freebsd; do CGO_ENABLED=0 GOOS=$$os go vet ./... || exit 1; done
 
 bench:
-	go test -p 1 -run '^$$' -bench . -benchtime 3s ./...
+	go test -p 1 -timeout 1h -run '^$$' -bench . -benchtime 3s ./...
 
 # Runs every fuzz target in turn.
 FUZZTIME ?= 1m

@@ -54,7 +54,13 @@ func BenchmarkLoneWebhook(b *testing.B) {
 // BenchmarkSteadyLoad measures from a request to its effect, at 80% of the throughput that it has just found.
 func BenchmarkSteadyLoad(b *testing.B) {
 	eachPlace(b, func(b *testing.B, t *track, p place) {
-		rate := 0.8 * middle([]float64{t.lap(p).flatOut(lapRuns), t.lap(p).flatOut(lapRuns), t.lap(p).flatOut(lapRuns)})
+		// Watching the files takes some of the machine, so it goes on while the throughput is found too.
+		top := func() float64 {
+			l := t.lap(p)
+			l.effects(lapRuns)
+			return l.flatOut(lapRuns)
+		}
+		rate := 0.8 * middle([]float64{top(), top(), top()})
 		var times []time.Duration
 		for b.Loop() {
 			times = append(times, t.lap(p).steady(int(10*rate), rate)...)
