@@ -108,13 +108,8 @@ func (m *Member) Join(ctx context.Context, partitions int) (first bool, err erro
 	m.tasks.Go(m.pulse)
 	// Those that live say so within this time.
 	sleep.For(ctx, 2*pulseEvery)
-	for m.Trouble() != nil {
-		if err := m.recover(ctx); err != nil {
-			return false, fmt.Errorf("join the cluster: %w", err)
-		}
-		if err := store.Do(ctx, m.config.Store, func(ctx context.Context) error { return m.takeTurn(ctx, true) }); err != nil {
-			return false, fmt.Errorf("join the cluster: %w", err)
-		}
+	if err := m.takeSeat(ctx); err != nil {
+		return false, fmt.Errorf("join the cluster: %w", err)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -124,6 +119,24 @@ func (m *Member) Join(ctx context.Context, partitions int) (first bool, err erro
 		return false, fmt.Errorf("another master of the cluster has the id %q; give each its own", m.config.Name)
 	}
 	return len(others) == 0, ctx.Err()
+}
+
+// takeSeat returns once the master has caught up within the time of a lease.
+func (m *Member) takeSeat(ctx context.Context) error {
+	for {
+		if err := m.recover(ctx); err != nil || m.Trouble() == nil {
+			return err
+		}
+		// A turn that the others outrun says nothing of the store, so the next is given no less time.
+		err := store.Do(ctx, m.config.Store, func(context.Context) error {
+			try, cancel := context.WithTimeout(ctx, leaseTime)
+			defer cancel()
+			return m.takeTurn(try, true)
+		})
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // Run calls hold for each partition that falls to this master. When ctx ends it renews
