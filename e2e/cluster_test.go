@@ -192,7 +192,7 @@ func TestARelayMovesToAnotherMaster(t *testing.T) {
 		r.awaitBalance()
 		assert.Regexp(t, `oslo +r1 +up`, r.nth(2).ok("cluster", "status"))
 
-		job := s.gatedJob("oslo-1")
+		job := s.gatedJob()
 		for _, p := range r.nth(1).processes() {
 			p.stop(syscall.SIGKILL)
 		}

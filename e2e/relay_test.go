@@ -100,7 +100,8 @@ func (s *site) startBehind(id string, relays ...*relayNode) *process {
 }
 
 // gatedJob starts a job that sends no sign until the gate opens, and returns the command that waits for it.
-func (s *site) gatedJob(id string) *process {
+func (s *site) gatedJob() *process {
+	const id = "oslo-1"
 	s.t.Helper()
 	p := s.start(s.on("master", "natron", "exec", id, "cmd.run", "echo began >> @LAB@/out/log; "+gate+"; echo ended | tee -a @LAB@/out/log"))
 	p.await("the job has begun", s.logged(1))
@@ -238,7 +239,7 @@ func TestMinionsFailOverBetweenRelays(t *testing.T) {
 			s := newLab(t).startSite("")
 			r1, r2 := s.startRelay("r1", s.hub), s.startRelay("r2", s.hub)
 			s.startBehind("oslo-1", r1, r2).awaitText("master=" + r1.addr)
-			job := s.gatedJob("oslo-1")
+			job := s.gatedJob()
 
 			require.NoError(t, r1.cmd.Process.Signal(signal))
 			s.openGate()
@@ -260,7 +261,7 @@ func TestEventsAndReturnsWaitThroughAnOutage(t *testing.T) {
 	link := s.newLink(s.hub)
 	r := s.startRelay("r1", link.addr)
 	minion := s.startBehind("oslo-1", r)
-	job := s.gatedJob("oslo-1")
+	job := s.gatedJob()
 
 	link.down.Store(true)
 	link.cut()
@@ -312,7 +313,7 @@ func TestJobsAtASiteAreLostInTheEnd(t *testing.T) {
 			s := l.startSite(map[string]string{"relay": "outage_timeout: 5s", "minion": "outage_timeout: 1h"}[name])
 			r := s.startRelay("r1", s.hub)
 			minion := s.startBehind("oslo-1", r)
-			job := s.gatedJob("oslo-1")
+			job := s.gatedJob()
 			map[string]*process{"relay": r.process, "minion": minion}[name].stop(syscall.SIGKILL)
 			assert.Regexp(t, `lost: .*`+reason, job.wait().stdout)
 		})

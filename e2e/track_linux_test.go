@@ -78,7 +78,8 @@ func (l lap) sender() (send func(file int) bool, hangUp func()) {
 		fmt.Fprintf(conn, "POST /hook/make HTTP/1.1\r\nHost: natron\r\nAuthorization: Bearer %s\r\n"+
 			"Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", l.master.token, len(body), body)
 		answer, err := http.ReadResponse(answers, nil)
-		if !assert.NoError(l.t, err) {
+		if err != nil {
+			l.t.Error(err)
 			return false
 		}
 		defer answer.Body.Close()

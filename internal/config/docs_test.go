@@ -36,7 +36,7 @@ func TestSettingsPageHasEverySetting(t *testing.T) {
 	listed := tables()
 	for _, typ := range []reflect.Type{reflect.TypeFor[Master](), reflect.TypeFor[Minion](), reflect.TypeFor[Relay]()} {
 		for _, s := range settingsOf(typ) {
-			assert.True(t, strings.Contains(listed, row(s)), "the %s of a %s is in no table", s.names[0], typ.Name())
+			assert.Contains(t, listed, row(s), "the %s of a %s is in no table", s.names[0], typ.Name())
 		}
 	}
 }

@@ -39,7 +39,10 @@ func (b blocks) rows(start []byte) iter.Seq[row] {
 			field, rest = rest[width:][:n], rest[width:][n:]
 			return field
 		}
-		for len(rest) > 0 && yield(row{next(), next()}) {
+		for len(rest) > 0 {
+			if !yield(row{next(), next()}) {
+				return
+			}
 		}
 	}
 }

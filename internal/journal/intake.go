@@ -185,7 +185,7 @@ func (in *Intake) begin(ctx context.Context, b *batch, ahead bool) (finish func(
 		if future != nil {
 			select {
 			case ack = <-future.Ok():
-			case <-future.Err():
+			case <-future.Err(): //nolint:errcheck // it is sent again below
 			case <-ctx.Done():
 			}
 		}

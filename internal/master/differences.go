@@ -39,7 +39,7 @@ func (m *Master) sums(ctx context.Context, age time.Duration) (map[string]string
 	defer f.mu.Unlock()
 	if began := time.Now(); began.Sub(f.taken) >= age {
 		sums := map[string]string{}
-		for prefix, t := range map[string]*tree.Tree{"salt://": f.files, "pillar ": f.pillar} {
+		for prefix, t := range map[string]*tree.Tree{"salt://": f.files, "pillar ": f.pillar} { //nolint:gocritic // the space belongs to the prefix
 			tops, err := t.Sums(ctx)
 			if err != nil {
 				return nil, err

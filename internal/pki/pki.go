@@ -28,7 +28,8 @@ const (
 	// ServerName is in the certificate of every master, whatever its address.
 	ServerName = "natron-master"
 	// CertFile and KeyFile are the authority's, in the directory of keys.
-	CertFile, KeyFile = "ca.crt", "ca.key"
+	CertFile = "ca.crt"
+	KeyFile  = "ca.key"
 )
 
 // Authority signs the master's certificate.
