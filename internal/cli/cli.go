@@ -18,7 +18,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/natron/natron/internal/lazy"
-	"github.com/natron/natron/internal/suggest"
 )
 
 // The groups of commands in the help.
@@ -154,23 +153,6 @@ func addCompletion(root *cobra.Command) {
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		group(completion).Short = "Print a completion script for bash, zsh, fish or powershell"
 	}
-}
-
-// group makes cmd one that only holds others. Left alone, cobra answers an unknown
-// one with help and success.
-func group(cmd *cobra.Command) *cobra.Command {
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return nil
-		}
-		var names []string
-		for _, sub := range cmd.Commands() {
-			names = append(names, sub.Name())
-		}
-		return fmt.Errorf("unknown command %q%s", args[0], suggest.Hint(args[0], names))
-	}
-	return cmd
 }
 
 // needs refuses a command line without a first argument, and says what that is.

@@ -55,3 +55,18 @@ func TestCommandsThatOnlyPrint(t *testing.T) {
 		assert.Contains(t, stdout, says, line)
 	}
 }
+
+func TestACommandWithoutItsParent(t *testing.T) {
+	for line, says := range map[string]string{
+		"natron approve 1":        `unknown command "approve"; try "natron runs approve"`,
+		"natron approve 1 -m yes": `unknown command "approve"; try "natron runs approve"`,
+		"natron aprove":           `try "natron runs approve"`,
+		"natron accept web1":      `try "natron key accept"`,
+		"natron list":             `try "natron key list" or "natron rules list" or "natron runs list" or "natron token list"`,
+		"natron runs show 1 -z":   "unknown shorthand flag",
+	} {
+		code, _, stderr := run(t, strings.Fields(line)...)
+		assert.Equal(t, exitUsage, code, line)
+		assert.Contains(t, stderr, says, line)
+	}
+}
