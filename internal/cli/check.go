@@ -46,8 +46,8 @@ func (a *app) checkOptions(paths []string) check.Options {
 	o := check.Options{Dir: a.configDir, Paths: paths, Rules: master.Rules}
 	switch {
 	case len(paths) == 0:
-		if o.Dir = a.dir("master"); !check.HoldsSettings(o.Dir) {
-			o.Dir = a.dir("minion")
+		if o.Dir = a.dir("master"); a.dir("minion") == "." || a.dir("relay") == "." {
+			o.Dir = "."
 		}
 	case len(paths) > 1 || o.Dir != "":
 	case check.HoldsSettings(paths[0]):

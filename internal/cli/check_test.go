@@ -25,3 +25,12 @@ func TestCheckPrintsItsFindingsAndExitsByThem(t *testing.T) {
 	assert.Equal(t, exitFailure, code)
 	assert.Contains(t, out, "State functions:\n  cmd.rnu (1 use); closest is \"cmd.run\"\n    bad.sls:2\n")
 }
+
+func TestCheckFindsAnyDaemonsSettingsInTheCurrentDirectory(t *testing.T) {
+	t.Setenv("NATRON_CONFIG_DIR", "")
+	for _, role := range []string{"master", "minion", "relay"} {
+		t.Chdir(t.TempDir())
+		require.NoError(t, os.WriteFile(role, nil, 0o644))
+		assert.Equal(t, ".", new(app).checkOptions(nil).Dir, role)
+	}
+}

@@ -13,7 +13,7 @@ import (
 	"github.com/natron/natron/internal/output"
 )
 
-// dir returns the directory of the settings for a role: "master" or "minion".
+// dir returns the directory of the settings for a role: "master", "minion" or "relay".
 func (a *app) dir(role string) string { return config.Dir(a.configDir, a.linked, role) }
 
 // logger logs to standard error, at the level of -l or else of the settings.
