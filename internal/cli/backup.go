@@ -8,7 +8,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/natron/natron/internal/atomicfile"
 	"github.com/natron/natron/internal/backup"
@@ -43,7 +42,7 @@ Whoever has the archive can read every secret in it and pose as the master: keep
 }
 
 func (a *app) backUpToStdout(ctx context.Context, _ string) (backup.Summary, error) {
-	if file, ok := a.stdout.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if _, ok := terminal(a.stdout); ok {
 		return backup.Summary{}, usageError{errors.New("standard output is a terminal; redirect it, or name a file")}
 	}
 	return a.backUp(ctx, a.stdout)

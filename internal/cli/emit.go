@@ -97,24 +97,12 @@ func parseObject(text string) (value.Map, error) {
 	return data, nil
 }
 
-// readInput reads standard input. Nothing can cut a read short, so if ctx ends the
-// read is left to end with the process.
 func (a *app) readInput(ctx context.Context) (string, error) {
-	var text strings.Builder
-	done := make(chan error, 1)
-	go func() {
-		n, err := io.Copy(&text, io.LimitReader(a.stdin, ingest.MaxBody+1))
-		if n > ingest.MaxBody {
-			err = fmt.Errorf("the data is larger than the limit of %d MiB", ingest.MaxBody>>20)
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return text.String(), err
-	case <-ctx.Done():
-		return "", ctx.Err()
+	text, err := interruptibly(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.stdin, ingest.MaxBody+1)) })
+	if len(text) > ingest.MaxBody {
+		return "", fmt.Errorf("the data is larger than the limit of %d MiB", ingest.MaxBody>>20)
 	}
+	return text, err
 }
 
 // await shows what becomes of an event.

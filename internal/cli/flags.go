@@ -48,16 +48,20 @@ func (f *flags) declare(root *cobra.Command) {
 	})
 	set.BoolVar(&f.noColor, "no-color", false, "never use colour")
 	set.BoolVar(&f.forceColor, "force-color", false, "use colour even when not on a terminal")
-	set.FuncP("log-level", "l", "log from this `LEVEL`: debug, info, warning, error or quiet", func(text string) error {
-		level, err := parseLevel(text)
-		f.logLevel = &level
-		return err
-	})
+	f.declareLogLevel(set, "l")
 	set.FuncP("timeout", "t", "wait this many `SECONDS` for a master that is starting (default 3)", into(&f.patience, parseDuration))
 
 	// These fail only for a flag that is not there.
 	_ = root.MarkPersistentFlagDirname("config-dir")
 	_ = root.RegisterFlagCompletionFunc("out", choices("json", "yaml", "nested", "highstate", "txt", "raw", "quiet"))
+}
+
+func (f *flags) declareLogLevel(set *pflag.FlagSet, letter string) {
+	set.FuncP("log-level", letter, "log from this `LEVEL`: debug, info, warning, error or quiet", func(text string) error {
+		level, err := parseLevel(text)
+		f.logLevel = &level
+		return err
+	})
 }
 
 func choices(words ...string) cobra.CompletionFunc {

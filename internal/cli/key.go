@@ -73,11 +73,7 @@ the same as the words.`,
 	set.BoolVar(&r.include.rejected, "include-rejected", false, "also accept rejected keys")
 	set.BoolVar(&r.include.denied, "include-denied", false, "also accept or reject denied keys; an accepted one replaces its id's key")
 	// This hides the common flag, whose -l is taken here.
-	set.Func("log-level", "log from this `LEVEL`: debug, info, warning, error or quiet", func(text string) error {
-		level, err := parseLevel(text)
-		a.logLevel = &level
-		return err
-	})
+	a.declareLogLevel(set, "")
 	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
 		if err := r.readWords(args, cmd.ValidArgs); err != nil {
 			return usageError{err}

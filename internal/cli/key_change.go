@@ -5,11 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/output"
@@ -98,7 +95,7 @@ func (s *session) confirmKeys(ctx context.Context, r keyRequest, c keyChange, ch
 	if err := errors.Join(writeLines(to, "", "The following keys are going to be "+c.participle+":"), p.Print(to, chosen)); err != nil || r.yes {
 		return err
 	}
-	if in, ok := s.stdin.(*os.File); !ok || !term.IsTerminal(int(in.Fd())) {
+	if _, ok := terminal(s.stdin); !ok {
 		return errors.New("no key was changed, as there is no terminal to ask on; add -y to go ahead")
 	}
 	if !s.ask(ctx, "Proceed?", r.word != "delete") {
@@ -114,19 +111,9 @@ func (a *app) ask(ctx context.Context, question string, usual bool) bool {
 		hint = "[n/Y]"
 	}
 	fmt.Fprintf(a.stderr, "%s %s ", question, hint)
-	// Reading a terminal cannot be interrupted, so an interrupt leaves the reader to end with the process.
-	answer := make(chan bool, 1)
-	go func() {
-		line, err := bufio.NewReader(a.stdin).ReadString('\n')
-		line = strings.ToLower(strings.TrimSpace(line))
-		answer <- err == nil && (line == "y" || line == "yes" || line == "" && usual)
-	}()
-	select {
-	case yes := <-answer:
-		return yes
-	case <-ctx.Done():
-		return false
-	}
+	line, err := interruptibly(ctx, func() ([]byte, error) { return bufio.NewReader(a.stdin).ReadBytes('\n') })
+	line = strings.ToLower(strings.TrimSpace(line))
+	return err == nil && (line == "y" || line == "yes" || line == "" && usual)
 }
 
 // reportKeys says what became of the chosen keys. For a program it prints where

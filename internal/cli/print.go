@@ -26,11 +26,11 @@ func (a *app) width() int { return columns(a.stdout) }
 
 // columns returns the width of a terminal, or 0 if w is none.
 func columns(w io.Writer) int {
-	file, ok := w.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) {
+	fd, ok := terminal(w)
+	if !ok {
 		return 0
 	}
-	width, _, _ := term.GetSize(int(file.Fd())) // a serial line has no size
+	width, _, _ := term.GetSize(fd) // a serial line has no size
 	return cmp.Or(max(width, 0), 80)
 }
 

@@ -147,8 +147,7 @@ func (s *secretCommand) settings() (*config.Common, error) {
 // read returns all of standard input, or at a terminal one line, which is not shown.
 func (s *secretCommand) read(ctx context.Context, prompt string) (string, error) {
 	read := func() ([]byte, error) { return io.ReadAll(io.LimitReader(s.stdin, 2*secrets.MaxSize)) }
-	if file, ok := s.stdin.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		fd := int(file.Fd())
+	if fd, ok := terminal(s.stdin); ok {
 		state, err := term.GetState(fd)
 		if err != nil {
 			return "", err
@@ -158,18 +157,5 @@ func (s *secretCommand) read(ctx context.Context, prompt string) (string, error)
 		defer fmt.Fprintln(s.stderr)
 		read = func() ([]byte, error) { return term.ReadPassword(fd) }
 	}
-	// Nothing can cancel the read, so after an interrupt it ends with the process.
-	var text []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return string(text), err
-	case <-ctx.Done():
-		return "", ctx.Err()
-	}
+	return interruptibly(ctx, read)
 }
