@@ -1,9 +1,10 @@
-// Package config reads the settings of a master or a minion from Salt's files.
+// Package config reads the settings of a master, a minion or a relay from Salt's files.
 //
-// A setting is one tagged field of [Master], [Minion] or a struct within them.
+// A setting is one tagged field of [Master], [Minion], [Relay] or a struct within them.
 // The loader, opts and docs/settings.md all work from those tags:
 //
-//	setting  its names, with | between them; ",path" makes it relative to the config directory
+//	setting  its names, with | between them; ",path" makes it relative to the config directory,
+//	         and ",port", ",positive" or ",unsigned" bounds a number
 //	default  its default in YAML, if that is not the zero value
 //	choices  the values that it may have
 //	help     what it does

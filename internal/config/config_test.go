@@ -227,3 +227,31 @@ func TestDir(t *testing.T) {
 	assert.Equal(t, "/from/env", Dir("", true, "master"))
 	assert.Equal(t, "/flag", Dir("/flag", true, "master"))
 }
+
+func TestEachPasswordInAListOfURLsIsSecret(t *testing.T) {
+	m := master(t, "-- master --\nservers: nats://a:one@n1,nats://b:two@n2\n")
+	assert.Contains(t, m.Opts.String(), `"nats://a:********@n1,nats://b:********@n2"`)
+}
+
+// asUTF16 is for ASCII.
+func asUTF16(text string) string {
+	return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00"
+}
+
+func TestUTF16IsRefusedByName(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "master"), []byte(asUTF16("id: a\r\n")), 0o600))
+	_, err := LoadMaster(dir)
+	assert.ErrorContains(t, err, "master: the file is saved in UTF-16; save it in UTF-8")
+}
+
+func TestAGuessLeadsToNoOtherMaster(t *testing.T) {
+	dir := t.TempDir()
+	assert.Empty(t, GuessSocket(filepath.Join(dir, "mistyped")))
+
+	own := Master{Common: Common{RootDir: filepath.Join(dir, "state")}}
+	for _, text := range []string{"root_dir: state\nbroken: [\n", asUTF16("root_dir: state\r\n")} {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, "master"), []byte(text), 0o600))
+		assert.Equal(t, own.Socket(), GuessSocket(dir))
+	}
+}

@@ -94,6 +94,9 @@ func (l *loader) read(path string) Located {
 
 func parse(path, text string) (Located, error) {
 	empty := Located{File: path, Line: func(...value.Value) int { return 0 }}
+	if isUTF16(text) {
+		return empty, &Fault{File: path, Err: errors.New("the file is saved in UTF-16; save it in UTF-8")}
+	}
 	doc, err := saltyaml.Parse(value.Str(text))
 	if syntax, ok := errors.AsType[*saltyaml.Error](err); ok {
 		return empty, &Fault{path, syntax.Line, errors.New(syntax.Cause)}
@@ -105,6 +108,11 @@ func parse(path, text string) (Located, error) {
 		return empty, &Fault{path, max(doc.Line(), 1), fmt.Errorf("the file holds %s; want lines of name: value", value.TypeName(doc.Value))}
 	}
 	return Located{doc.Value, path, doc.Line}, nil
+}
+
+// isUTF16 goes by the byte order mark.
+func isUTF16(text string) bool {
+	return strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff")
 }
 
 // absolute resolves a path that may start with ~/ or be relative to dir.

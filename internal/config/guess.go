@@ -12,15 +12,28 @@ var rootDirLine = lazy.Regexp(`(?m)^(?:\x{feff}|\{?\s*")?root_dir"?\s*:\s*("[^"]
 
 // GuessSocket returns where the socket of dir's master probably is, from settings that
 // do not load. A master goes on serving after a bad edit, and must still be reachable.
+// Without a file to go by it returns "", or a mistyped dir would lead to another master.
 func GuessSocket(dir string) string {
-	dir, _ = filepath.Abs(dir)                                            // "" on failure, which finds nothing
-	dropIns, _ := filepath.Glob(filepath.Join(dir, "master.d", "*.conf")) // fails only on an odd dir
-	m := Master{Common: Common{RootDir: "/"}}
-	for _, file := range append([]string{filepath.Join(dir, "master")}, dropIns...) {
-		text, _ := os.ReadFile(file) // the fault has been reported
-		if found := rootDirLine().FindSubmatch(text); found != nil {
-			m.RootDir = absolute(dir, strings.Trim(string(found[1]), `"'`))
-		}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return ""
 	}
-	return m.Socket()
+	dropIns, _ := expand(dir, "master.d/*.conf") // any fault has been reported
+	m := Master{Common: Common{RootDir: "/"}}
+	socket := ""
+	for _, file := range append([]string{filepath.Join(dir, "master")}, dropIns...) {
+		data, err := os.ReadFile(file)
+		if err != nil {
+			continue
+		}
+		text := string(data)
+		if isUTF16(text) {
+			text = strings.ReplaceAll(text[2:], "\x00", "") // which leaves its ASCII readable
+		}
+		if found := rootDirLine().FindStringSubmatch(text); found != nil {
+			m.RootDir = absolute(dir, strings.Trim(found[1], `"'`))
+		}
+		socket = m.Socket()
+	}
+	return socket
 }

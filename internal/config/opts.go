@@ -42,7 +42,7 @@ func markSecrets(v value.Value, secret bool) value.Value {
 		if secret {
 			return v.Marked(value.Secret)
 		}
-		return markPassword(v)
+		return markPasswords(v)
 	case value.List:
 		items := v.Items()
 		for i, item := range items {
@@ -60,10 +60,9 @@ func markSecrets(v value.Value, secret bool) value.Value {
 	return v
 }
 
-func markPassword(s value.String) value.String {
-	at := urlPassword().FindStringSubmatchIndex(s.Text())
-	if at == nil {
-		return s
+func markPasswords(s value.String) value.String {
+	for _, at := range urlPassword().FindAllStringSubmatchIndex(s.Text(), -1) {
+		s = value.Concat(s.Slice(0, at[2]), s.Slice(at[2], at[3]).Marked(value.Secret), s.Slice(at[3], s.Len()))
 	}
-	return value.Concat(s.Slice(0, at[2]), s.Slice(at[2], at[3]).Marked(value.Secret), s.Slice(at[3], s.Len()))
+	return s
 }

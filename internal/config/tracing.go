@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/natron/natron/internal/coerce"
+	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
@@ -42,7 +42,7 @@ func (t *Tracing) URL() string {
 	return u.String()
 }
 
-var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+var headerName = lazy.Regexp("^[\\w!#$%&'*+.^`|~-]+$")
 
 // Header returns the headers to send.
 func (t *Tracing) Header() (http.Header, error) {
@@ -50,7 +50,7 @@ func (t *Tracing) Header() (http.Header, error) {
 	for key, v := range t.Headers.All() {
 		name := fmt.Sprint(key)
 		text, err := coerce.Text(v)
-		if err != nil || !headerName.MatchString(name) || strings.ContainsFunc(strings.TrimSpace(text.Text()), unicode.IsControl) {
+		if err != nil || !headerName().MatchString(name) || strings.ContainsFunc(strings.TrimSpace(text.Text()), unicode.IsControl) {
 			return nil, fmt.Errorf("headers: %q must be a header's name, with one line of text", name)
 		}
 		header.Set(name, strings.TrimSpace(text.Text()))
