@@ -107,6 +107,29 @@ func TestWarningsAndIgnoredSettingsDoNotFail(t *testing.T) {
 	assert.False(t, report.Failed())
 }
 
+func TestTheFilesOfAClusterAreRead(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "master", "file_roots: {base: [salt]}\npillar_roots: {base: [pillar]}\ncluster: {nats: ['127.0.0.1:1'], secret_file: secret, ca_file: ca}\n")
+	expect := func(kind check.Kind, keys ...string) {
+		t.Helper()
+		findings := run(t, dir).Findings
+		require.Len(t, findings, len(keys))
+		for i, f := range findings {
+			assert.Equal(t, kind, f.Kind)
+			assert.Equal(t, 3, f.Line)
+			assert.Contains(t, f.Message, "cluster: "+keys[i])
+		}
+	}
+	expect(check.Warning, "ca_file", "secret_file")
+
+	write(t, dir, "ca", "no certificate")
+	write(t, dir, "secret", "short")
+	expect(check.Config, "ca_file", "secret_file")
+
+	write(t, dir, "secret", strings.Repeat("x", 32))
+	expect(check.Config, "ca_file")
+}
+
 func TestNothingToCheckIsAnError(t *testing.T) {
 	_, err := check.Run(t.Context(), check.Options{Dir: t.TempDir()})
 	require.ErrorContains(t, err, "holds no settings")

@@ -8,9 +8,11 @@ import (
 	"io/fs"
 
 	"github.com/natron/natron/internal/beacons"
+	"github.com/natron/natron/internal/cluster"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/errs"
 	"github.com/natron/natron/internal/hooks"
+	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/internal/schedule"
 	"github.com/natron/natron/internal/sources"
 	"github.com/natron/natron/orchestrate"
@@ -21,7 +23,7 @@ import (
 func (c *checker) readListeners(master *config.Master) {
 	_, hookFaults := hooks.Load(master)
 	_, sourceFaults := sources.Load(master)
-	for _, fault := range errs.Parts(errors.Join(hookFaults, sourceFaults, certificateFault(master))) {
+	for _, fault := range errs.Parts(errors.Join(hookFaults, sourceFaults, certificateFault(master), clusterFaults(master))) {
 		c.noteStartFault(fault, master.Dir)
 	}
 }
@@ -43,6 +45,24 @@ func certificateFault(master *config.Master) error {
 		return master.FaultAt(fmt.Errorf("ssl_crt and ssl_key: %w", err), "http", "rest_cherrypy", "rest_tornado")
 	}
 	return nil
+}
+
+// clusterFaults reads the files with which masters know each other.
+func clusterFaults(master *config.Master) (faults error) {
+	note := func(key string, err error) {
+		if err != nil {
+			faults = errors.Join(faults, master.FaultAt(fmt.Errorf("%s: %w", key, err), "cluster"))
+		}
+	}
+	if master.Cluster.On() && master.Cluster.SecretFile != "" {
+		_, err := cluster.ReadSecret(master.Cluster.SecretFile)
+		note("secret_file", err)
+	}
+	if master.Cluster.External() && master.Cluster.CAFile != "" {
+		_, err := pki.ReadRoots(master.Cluster.CAFile)
+		note("ca_file", err)
+	}
+	return faults
 }
 
 func (c *checker) readBeacons(minion *config.Minion) {
