@@ -30,6 +30,16 @@ func (c *Client) Decided(ctx context.Context, id string) (event api.EventDetail,
 	return event, err
 }
 
+// Why returns the chain through an event, a run or a job, from its first cause.
+func (c *Client) Why(ctx context.Context, id string) (api.Link, error) {
+	return get[api.Link](ctx, c, "why/"+url.PathEscape(id))
+}
+
+// Seen returns an event once it has been matched.
+func (c *Client) Seen(ctx context.Context, id string) (api.EventDetail, error) {
+	return get[api.EventDetail](ctx, c, "events/"+url.PathEscape(id)+"?seen")
+}
+
 // EventFilter selects events. A zero field selects all.
 type EventFilter struct {
 	Window

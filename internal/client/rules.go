@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"net/url"
 
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/value"
@@ -22,14 +21,4 @@ func (c *Client) SwitchRule(ctx context.Context, verb, rule string) (api.Rules, 
 func (c *Client) Trigger(ctx context.Context, rule string, params value.Map) (id string, err error) {
 	created, err := post[api.Created](ctx, c, "rules/trigger", api.RuleRequest{Rule: rule, Params: params})
 	return created.ID, err
-}
-
-// Why returns the chain through an event, a run or a job, from its first cause.
-func (c *Client) Why(ctx context.Context, id string) (api.Link, error) {
-	return get[api.Link](ctx, c, "why/"+url.PathEscape(id))
-}
-
-// Seen returns an event once it has been matched.
-func (c *Client) Seen(ctx context.Context, id string) (api.EventDetail, error) {
-	return get[api.EventDetail](ctx, c, "events/"+url.PathEscape(id)+"?seen")
 }
