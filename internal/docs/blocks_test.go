@@ -25,9 +25,7 @@ type block struct {
 var fenced = regexp.MustCompile("(?ms)^(?:<!-- from (\\S+) -->\n)? *```(\\w*) *(\\w*)\n(.*?)^ *```$")
 
 func fencedBlocks(t *testing.T) (blocks []block) {
-	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
-	require.NoError(t, err)
-	for _, page := range append(pages, filepath.Join(root, "README.md"), filepath.Join(root, "CONTRIBUTING.md")) {
+	for _, page := range pages(t) {
 		data, err := os.ReadFile(page)
 		require.NoError(t, err)
 		text := string(data)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,10 +41,20 @@ var (
 	notSlug = regexp.MustCompile(`[^\w -]`)
 )
 
-func TestLinksLeadSomewhere(t *testing.T) {
-	pages, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+// pages returns the paths of the manual's pages, and of those at the root.
+func pages(t *testing.T) []string {
+	return slices.Concat(matching(t, "docs/*.md"), matching(t, "*.md"))
+}
+
+func matching(t *testing.T, pattern string) []string {
+	paths, err := filepath.Glob(filepath.Join(root, pattern))
 	require.NoError(t, err)
-	for _, page := range append(pages, filepath.Join(root, "README.md")) {
+	require.NotEmpty(t, paths, pattern)
+	return paths
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	for _, page := range slices.Concat(pages(t), matching(t, "examples/*.md"), matching(t, "examples/*/*.md")) {
 		text, err := os.ReadFile(page)
 		require.NoError(t, err)
 		for _, found := range link.FindAllStringSubmatch(code.ReplaceAllString(string(text), ""), -1) {
