@@ -183,6 +183,16 @@ func testUncleanFiles(t *testing.T, e engine) {
 	for name, text := range unclean(clean) {
 		assert.JSONEq(t, `{"é": 1, "b": "🚀\n"}`, e.json(t, text, value.Int(1)), name)
 	}
+	for name, text := range unclean("a: 1\nb: 2\n{% if %}\n") {
+		e.files["part"] = text
+		for _, main := range []string{text, `{% include "part" %}`} {
+			_, err := e.data(t.Context(), main, nil)
+			var got *renderers.Error
+			require.ErrorAs(t, err, &got, name)
+			assert.Equal(t, 3, got.Line, name)
+			assert.Equal(t, "{% if %}", got.Source, name)
+		}
+	}
 }
 
 func testEdits(t *testing.T, e engine) {

@@ -57,7 +57,8 @@ func (r *render) load(ctx context.Context, name string) (template, error) {
 	}
 	f, err := r.renderer.compile(src, r.file.engine, r.file.space)
 	if err != nil {
-		r.loaded = append(r.loaded, src)
+		clean, _ := src.cleaned() // if this fails, err says so
+		r.loaded = append(r.loaded, clean)
 		return nil, err
 	}
 	r.loaded = append(r.loaded, f.Source)

@@ -26,6 +26,7 @@ func unclean(text string) map[string]string {
 	return map[string]string{
 		"clean":            text,
 		"CRLF":             strings.ReplaceAll(text, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(text, "\n", "\r"),
 		"BOM":              "\ufeff" + text,
 		"trailing spaces":  strings.Replace(text, "\n", "  \n", strings.Count(text, "\n")-1),
 		"no final newline": strings.TrimSuffix(text, "\n"),

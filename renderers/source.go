@@ -46,6 +46,7 @@ func (s Source) cleaned() (Source, error) {
 		s.Text = fromUTF16(s.Text, binary.BigEndian)
 	}
 	s.Text = strings.ReplaceAll(strings.TrimPrefix(s.Text, "\ufeff"), "\r\n", "\n")
+	s.Text = strings.ReplaceAll(s.Text, "\r", "\n") // Jinja and YAML both end a line there
 	if utf8.ValidString(s.Text) {
 		return s, nil
 	}

@@ -189,7 +189,9 @@ func (c cut) positions() positions {
 		blanks := len(line) - len(strings.TrimLeft(line, " \t"))
 		all = append(all, position{at.line, at.offset + min(blanks, len(line)-1)})
 		gaps := strings.Count(line, string(gap))
-		at.line += strings.Count(line, "\n")
+		if last := line[len(line)-1]; last == '\n' || last == '\r' { // editors show no other of YAML's breaks
+			at.line++
+		}
 		at.offset += len(line)
 		for _, h := range holes[:gaps] {
 			at.offset--

@@ -170,6 +170,18 @@ func TestLine(t *testing.T) {
 	assert.Equal(t, strings.Index(text.Text(), "list:"), doc.Offset(step, list))
 }
 
+func TestEveryKindOfLineEndCounts(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		text := "a: 1" + end + end + "b: 2" + end
+		doc, err := saltyaml.Parse(value.Str(text))
+		require.NoError(t, err)
+		assert.Equal(t, 3, doc.Line(value.Str("b")), "%q", end)
+
+		_, err = saltyaml.Parse(value.Str(text + "c: d: e"))
+		require.ErrorContains(t, err, "line 4:", "%q", end)
+	}
+}
+
 func TestJSON(t *testing.T) {
 	doc, err := saltyaml.ParseJSON(value.Str("\ufeff{\"a\": 1,\n\"b\": [\"yes\", \"\\/?\", 1e3,\n null, true], \"a\": 20240101120000123456}"), nil)
 	require.NoError(t, err)
