@@ -63,13 +63,11 @@ func (p *parser) behind(op opcode) code {
 func (p *parser) conditional() code {
 	group := groupCalled(p.upTo(")"), p.names)
 	checkGroup(group, p.groups)
-	if p.depth++; p.depth > maxNesting {
-		failf("its groups nest more than %d deep, the limit", maxNesting)
-	}
+	p.enter()
 	yes := p.sequence()
 	p.take("|")
 	no := p.inner()
-	p.depth--
+	p.leave()
 	return p.join(one(inst{op: opIfGroup, n: group, to: len(yes.insts) + 2}, -1), yes, one(inst{op: opJump, to: len(no.insts) + 1}, 0), no)
 }
 
@@ -91,9 +89,11 @@ func (p *parser) flagged() code {
 }
 
 func (p *parser) flagLetters() (flags Flags) {
-	const letters = "imsxau" // in the order of the bits; u is the default, and means nothing
-	for p.rest != "" && strings.IndexByte(letters, p.rest[0]) >= 0 {
-		flags |= 1 << strings.IndexRune(letters, p.next())
+	const letters = "imsxa" // in the order of the bits
+	for _, letter := range p.span(letters+"u", len(p.rest)) {
+		if letter != 'u' { // which is the default
+			flags |= 1 << strings.IndexRune(letters, letter)
+		}
 	}
 	return flags
 }

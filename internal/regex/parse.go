@@ -49,15 +49,21 @@ func (p *parser) join(c code, parts ...code) code {
 
 func one(i inst, width int) code { return code{[]inst{i}, width} }
 
-func (p *parser) alternatives() code {
+func (p *parser) enter() {
 	if p.depth++; p.depth > maxNesting {
 		failf("its groups nest more than %d deep, the limit", maxNesting)
 	}
+}
+
+func (p *parser) leave() { p.depth-- }
+
+func (p *parser) alternatives() code {
+	p.enter()
 	options := []code{p.sequence()}
 	for p.take("|") {
 		options = append(options, p.sequence())
 	}
-	p.depth--
+	p.leave()
 	left, width := -2, options[0].width
 	for _, option := range options {
 		if left += len(option.insts) + 2; option.width != width {

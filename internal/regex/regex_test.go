@@ -62,3 +62,11 @@ func TestPatternsAreLimited(t *testing.T) {
 		require.ErrorContains(t, err, "the limit")
 	}
 }
+
+func TestTheUnicodeFlagChangesNothing(t *testing.T) {
+	for source, want := range map[string][]int{`(?u)\w+`: {0, 5}, `(?iu)CAFÉ`: {0, 5}, `(?u:\w+)`: {0, 5}, `(?a)\w+`: {0, 3}} {
+		re, err := regex.Compile(&meter{}, source, 0)
+		require.NoError(t, err, source)
+		assert.Equal(t, want, re.Match("café"), source)
+	}
+}
