@@ -106,6 +106,24 @@ func TestTemplates(t *testing.T) {
 	require.ErrorContains(t, err, "no closing ]]")
 }
 
+func TestEmptyOutsideTextBesideAnExpressionIsText(t *testing.T) {
+	empty, expr, two := value.MarkedStr("", value.Outside), value.Str("$[[ data.n ]]"), value.Str("2")
+	for text, want := range map[value.String]value.String{
+		value.Concat(empty, expr):       value.Concat(empty, two),
+		value.Concat(expr, empty):       value.Concat(two, empty),
+		value.Concat(expr, empty, expr): value.Concat(two, empty, two),
+	} {
+		got, err := expand(t, text)
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestAComputedKeyCannotReplaceAnother(t *testing.T) {
+	_, err := expand(t, valuetest.YAML(t, `{ref: mine, "$[[ data.key ]]": theirs}`))
+	require.ErrorContains(t, err, `the key "ref", which is already in this map`)
+}
+
 func TestOutsideTextIsNeverEvaluated(t *testing.T) {
 	for _, text := range []value.String{
 		value.MarkedStr("$[[ 1 + 1 ]]", value.Outside),

@@ -71,8 +71,12 @@ func find(s value.String, token string, from int) int {
 		if i < 0 {
 			return -1
 		}
-		if from += i; s.Slice(from, from+len(token)).Marks() == 0 {
-			return from
+		from += i
+		// The slice also takes in any empty stretch on either side, whose marks are not the token's.
+		for text, m := range s.Slice(from, from+len(token)).Stretches() {
+			if text == token && m == 0 {
+				return from
+			}
 		}
 		from++
 	}
@@ -80,20 +84,21 @@ func find(s value.String, token string, from int) int {
 
 func split(s value.String, roots []string) ([]part, error) {
 	var parts []part
+	addText := func(start, end int) {
+		if text := s.Slice(start, end); text != (value.String{}) { // empty outside text is still text
+			parts = append(parts, part{text: text})
+		}
+	}
 	at := 0
 	for open := find(s, opener, at); open >= 0; open = find(s, opener, at) {
-		if open > at {
-			parts = append(parts, part{text: s.Slice(at, open)})
-		}
+		addText(at, open)
 		expr, end, err := compileUpToCloser(s, open+len(opener), roots)
 		if err != nil {
 			return nil, err
 		}
 		parts, at = append(parts, part{expr: expr}), end
 	}
-	if at < s.Len() {
-		parts = append(parts, part{text: s.Slice(at, s.Len())})
-	}
+	addText(at, s.Len())
 	return parts, nil
 }
 
@@ -161,6 +166,9 @@ func (t *Template) expand(v value.Value, vars value.Map) (_ value.Value, err err
 				if k, err = t.print(text, vars); err != nil {
 					return nil, err
 				}
+			}
+			if _, taken := b.Lookup(k); taken { // or an event could replace what the author wrote
+				return nil, fmt.Errorf("an expression gives the key %.80s, which is already in this map", value.JSON(k))
 			}
 			if item, err = t.expand(item, vars); err != nil {
 				return nil, err
