@@ -6,7 +6,6 @@ import (
 
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/jinja/py"
-	"github.com/natron/natron/internal/jinja/syntax"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
@@ -160,40 +159,4 @@ func (r *renderer) ifElse(c *py.Call) py.Value {
 		}
 	}
 	return c.Args[len(c.Args)-1]
-}
-
-// Use is a call of a salt function.
-type Use struct {
-	Function string
-	Line     int
-}
-
-// SaltCalls lists the calls in which the template names its function literally,
-// as salt['a.b'](...) or salt.a.b(...), in the order of the source.
-func (t *Template) SaltCalls() []Use {
-	var uses []Use
-	for _, call := range t.file.Calls {
-		if name, ok := strings.CutPrefix(dotted(call.Fn, 2), "salt."); ok && strings.Count(name, ".") == 1 {
-			uses = append(uses, Use{name, call.Line()})
-		}
-	}
-	return uses
-}
-
-// dotted spells a variable with up to that many literal look-ups as a.b.c.
-// Whatever else it meets becomes "?".
-func dotted(x syntax.Expr, lookups int) string {
-	switch x := x.(type) {
-	case *syntax.Name:
-		return x.Name
-	case *syntax.Attr:
-		if lookups > 0 {
-			return dotted(x.X, lookups-1) + "." + x.Name
-		}
-	case *syntax.Item:
-		if k, ok := x.Key.(*syntax.Const); ok && lookups > 0 {
-			return fmt.Sprintf("%s.%v", dotted(x.X, lookups-1), k.Value)
-		}
-	}
-	return "?"
 }

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/natron/natron/internal/jinja/builtin"
 	"github.com/natron/natron/internal/jinja/py"
 	"github.com/natron/natron/internal/jinja/syntax"
 	"github.com/natron/natron/value"
@@ -134,7 +133,7 @@ func (r *renderer) truth(v py.Value) bool {
 
 // attempt reports whether run came to its end. Only a limit ends the render.
 func (r *renderer) attempt(run func()) (ok bool) {
-	setting, out, calls := r.setting, r.out, r.calls
+	setting, out, calls, depth := r.setting, r.out, r.calls, r.Depth()
 	defer func() {
 		cause := recover()
 		if f, failed := cause.(py.Failure); failed && (errors.Is(f.Err, ErrLimit) || r.Context.Err() != nil) {
@@ -142,6 +141,7 @@ func (r *renderer) attempt(run func()) (ok bool) {
 		}
 		if cause != nil {
 			r.setting, r.out, r.calls = setting, out, calls
+			r.Unwind(depth)
 		}
 	}()
 	run()
@@ -217,37 +217,4 @@ func (r *renderer) shaped(target syntax.Expr, v py.Value) py.Value {
 		parts[i] = r.shaped(item, r.sketch.fresh())
 	}
 	return py.NewTuple(parts...)
-}
-
-// Survey is what a template's source shows without a render.
-type Survey struct {
-	Calls []Use
-	// Unknown lists the filters and tests that do not exist, whether or not a render would reach them.
-	Unknown []Unknown
-}
-
-// Unknown is a use of a filter or a test that does not exist.
-type Unknown struct {
-	Name string
-	Line int
-	Err  error
-}
-
-// Inspect surveys a template. The error, an [*Error], is for one that does not parse.
-func Inspect(path, text string) (Survey, error) {
-	file, err := syntax.Parse(text, syntax.Options{})
-	if bad, ok := errors.AsType[*syntax.Error](err); ok {
-		return Survey{}, errorAt(path, syntax.Clean(text), bad.Line, errors.New(bad.Cause))
-	}
-	survey := Survey{Calls: (&Template{file: file}).SaltCalls()}
-	if len(file.Filters) == 0 {
-		return survey, nil
-	}
-	library := builtin.New()
-	for _, f := range file.Filters {
-		if _, ok := library.Find(f.Name, f.Test); !ok {
-			survey.Unknown = append(survey.Unknown, Unknown{f.Name, f.Line(), library.Unknown(f.Name, f.Test)})
-		}
-	}
-	return survey, nil
 }

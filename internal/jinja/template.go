@@ -80,9 +80,9 @@ func (o Options) Parse(name, path, text string) (*Template, error) {
 	if path == "" {
 		path = name
 	}
-	file, err := syntax.Parse(text, syntax.Options(o))
-	if bad, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, errorAt(path, syntax.Clean(text), bad.Line, errors.New(bad.Cause))
+	file, err := o.parseFile(path, text)
+	if err != nil {
+		return nil, err
 	}
 	t := &Template{name: name, path: path, file: file}
 	if len(file.Filters) == 0 {
@@ -97,6 +97,14 @@ func (o Options) Parse(name, path, text string) (*Template, error) {
 		t.filters = append(t.filters, fn)
 	}
 	return t, nil
+}
+
+func (o Options) parseFile(path, text string) (*syntax.File, error) {
+	file, err := syntax.Parse(text, syntax.Options(o))
+	if bad, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, errorAt(path, syntax.Clean(text), bad.Line, errors.New(bad.Cause))
+	}
+	return file, err
 }
 
 // Render runs the template. The error is an [*Error].

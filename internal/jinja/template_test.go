@@ -88,6 +88,13 @@ func TestSaltCalls(t *testing.T) {
 	assert.Equal(t, []jinja.Use{{"pillar.get", 1}, {"grains.get", 1}, {"cmd.run", 2}}, template.SaltCalls())
 }
 
+func TestASketchOutlastsManyFailures(t *testing.T) {
+	sketch := jinja.NewSketch(func(string) bool { return true })
+	out, err := parse(t, `{% for i in range(6000) %}{% do range('a') %}{% endfor %}end`).Render(t.Context(), jinja.Scope{Salt: sketch})
+	require.NoError(t, err)
+	assert.Equal(t, "end", out.Text.Text())
+}
+
 func TestEachRenderChangesItsOwnCopy(t *testing.T) {
 	const shared = `{"hosts":["a"],"db":{"users":[{"n":0}]}}`
 	pillar, err := value.ParseJSON(shared, 0)

@@ -11,7 +11,7 @@ import (
 
 func addSerialFilters(t table) {
 	t.add("json", "sort_keys indent", func(c *py.Call) py.Value {
-		return py.Markup{String: dumpJSON(c, 1, pyfmt.JSONOptions{SortKeys: c.Flag(0, true), ASCII: c.Flag(2, false)})}
+		return py.Markup{String: dumpJSON(c, 1, pyfmt.JSONOptions{SortKeys: c.Flag(0, true)})}
 	})
 	t.add("tojson", "indent sort_keys ensure_ascii separators", toJSON)
 	t.add("yaml", "flow_style", func(c *py.Call) py.Value { return dumpYAML(c, c.Self, c.ArgOr(0, value.Bool(true))) })

@@ -98,6 +98,12 @@ func (t *Thread) Enter() {
 // Leave undoes [Thread.Enter].
 func (t *Thread) Leave() { t.depth-- }
 
+// Depth returns how many levels have been entered.
+func (t *Thread) Depth() int { return t.depth }
+
+// Unwind goes back to a depth, for a thread that goes on after a [Failure].
+func (t *Thread) Unwind(depth int) { t.depth = depth }
+
 // CheckString refuses a string of n bytes if that is too long.
 func CheckString(n int) {
 	if n > MaxString {
