@@ -14,6 +14,27 @@ var (
 	ErrEncoding = errors.New("the only Content-Encoding that is taken is gzip")
 )
 
+// A name in another encoding would be stored, and then equal nothing that a rule compares it with.
+var (
+	errNotUTF8 = errors.New("the JSON is refused: it is not valid UTF-8; send it as UTF-8")
+	errUTF16   = errors.New("the JSON is refused: it is in UTF-16; send it as UTF-8")
+)
+
+// isUTF16JSON reports whether text begins as a JSON object or array does in UTF-16. After
+// a byte order mark the zero bytes may be missing, as `curl -d @FILE` drops them.
+func isUTF16JSON(text string) bool {
+	switch {
+	case strings.HasPrefix(text, "\xff\xfe"), strings.HasPrefix(text, "\xfe\xff"):
+		text = text[2:]
+	case len(text) < 4 || !isWideASCII(text[:2]) || !isWideASCII(text[2:4]):
+		return false
+	}
+	text = strings.TrimLeft(text, " \t\r\n\x00")
+	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
+}
+
+func isWideASCII(pair string) bool { return (pair[0] == 0) != (pair[1] == 0) }
+
 // inflate undoes a body's Content-Encoding.
 func inflate(encoding, body string) (string, error) {
 	switch strings.ToLower(strings.TrimSpace(encoding)) {

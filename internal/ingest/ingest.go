@@ -50,6 +50,9 @@ func Envelope(text, source string) (reactor.Event, error) {
 }
 
 func parseJSON(text string) (value.Value, error) {
+	if isUTF16JSON(text) {
+		return nil, errUTF16
+	}
 	if len(text) > MaxValues && countValues(text) > MaxValues {
 		return nil, fmt.Errorf("the JSON is refused: it has more than %d values", MaxValues)
 	}

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"mime"
@@ -79,9 +78,6 @@ func isJSON(media string) bool {
 	return media == "application/json" || strings.HasSuffix(media, "+json")
 }
 
-// A name in another encoding would be stored, and then equal nothing that a rule compares it with.
-var errNotUTF8 = errors.New("the JSON is refused: it is not valid UTF-8; send it as UTF-8")
-
 // parseBody reads JSON, YAML and forms. Any other body is left to the template, in data.body.
 func parseBody(contentType, body string) (value.Value, error) {
 	media, parameters, _ := mime.ParseMediaType(contentType)
@@ -89,6 +85,8 @@ func parseBody(contentType, body string) (value.Value, error) {
 	switch {
 	case start == "":
 		return value.Map{}, nil
+	case isUTF16JSON(body):
+		return nil, errUTF16
 	case isJSON(media) && !utf8.ValidString(body):
 		return nil, errNotUTF8
 	case isJSON(media):

@@ -53,6 +53,8 @@ func TestBodies(t *testing.T) {
 		{"", `{"a": 1}`, `{"a":1}`},
 		{"text/plain", "[warn] disk", "{}"},
 		{form, "disk 95% full", "{}"},
+		{"text/plain", "\xff\xfeh\x00i\x00", "{}"},
+		{"application/octet-stream", "{\x00\x00\x00\x01", "{}"},
 		{multipart, part("name=a", "1") + part("name=b", "x\r\ny") + part("name=a", "2") + "--B--", `{"a":["1","2"],"b":"x\r\ny"}`},
 		{multipart, part("name=f; filename=a.txt\r\nContent-Type: text/plain", "hi") + "--B--\r\n", `{"f":{"filename":"a.txt","content_type":"text/plain","content":"hi"}}`},
 		{"application/x-yaml", "a: [1, b]\r\n", `{"a":[1,"b"]}`},
@@ -81,6 +83,23 @@ func TestBadBodiesSayWhy(t *testing.T) {
 	} {
 		_, err := hook(c.contentType, c.body)
 		assert.ErrorContains(t, err, c.want)
+	}
+}
+
+func TestJSONInUTF16IsRefusedWhateverItsLabel(t *testing.T) {
+	for _, body := range []string{
+		"\xff\xfe{\x00}\x00\r\x00\n\x00", // as PowerShell saves it
+		"\xfe\xff\x00 \x00[\x001\x00]",
+		"{\x00}\x00",
+		"\x00[\x00]",
+		"\xff\xfe{}", // what `curl -d @FILE` leaves of the first
+	} {
+		for _, contentType := range []string{"", "text/plain", form, "application/json", "application/yaml"} {
+			_, err := hook(contentType, body)
+			require.ErrorContains(t, err, "it is in UTF-16; send it as UTF-8", "%q as %s", body, contentType)
+		}
+		_, err := ingest.Envelope(body, "test")
+		assert.ErrorContains(t, err, "it is in UTF-16", "%q", body)
 	}
 }
 
