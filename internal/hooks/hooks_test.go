@@ -87,6 +87,7 @@ func TestEverySender(t *testing.T) {
 		{"{verify: hmac, secret: s3cret, header: X-Sig, algorithm: sha512, encoding: base64, prefix: 'sig ', delivery_id: data.post.id}", body, `"evt_1"`, []string{
 			"X-Sig: sig " + base64.StdEncoding.EncodeToString(mac(sha512.New, body)),
 		}, true, false},
+		{"{verify: hmac, secret: s3cret, header: X-Sig, prefix: 'v1,'}", body, "", []string{"X-Sig: v1," + hexMAC(body)}, true, false},
 		{"{verify: gitlab, secret: s3cret}", body, "k1", []string{"X-Gitlab-Token: s3cret", "Idempotency-Key: k1", "X-Gitlab-Event-UUID: u"}, false, false},
 		{"{verify: token, secret: s3cret}", body, "", []string{"Authorization: bearer s3cret"}, false, false},
 		{"{verify: token, secret: s3cret, header: X-Key}", body, "", []string{"X-Key: s3cret"}, false, false},

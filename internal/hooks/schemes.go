@@ -57,8 +57,12 @@ func after(list, separator, prefix string) (rests []string) {
 
 // signing returns the scheme of a hex HMAC-SHA256 of the body.
 func signing(header, prefix string) scheme {
+	separator := ","
+	if strings.Contains(prefix, separator) {
+		separator = "\n" // which no header has, so that all of it is one proof
+	}
 	return scheme{header: header, form: prefix + "SIGNATURE", digest: sha256.New, decode: hex.DecodeString, key: asIs, claim: func(proof string, _ http.Header) claim {
-		return claim{proofs: after(proof, ",", prefix)}
+		return claim{proofs: after(proof, separator, prefix)}
 	}}
 }
 
