@@ -89,8 +89,12 @@ func (f passwordFile) check(user, password string) (groups []string, ok bool, er
 }
 
 func readRows(path, separator string) (rows [][]string, err error) {
-	text, err := os.ReadFile(path)
-	for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r", "\n").Replace(string(text))) {
+	content, err := os.ReadFile(path)
+	text := string(content)
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") {
+		return nil, fmt.Errorf("%s is in UTF-16; save it as UTF-8", path)
+	}
+	for line := range strings.Lines(strings.NewReplacer("\ufeff", "", "\r", "\n").Replace(text)) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 			rows = append(rows, strings.Split(line, separator))
 		}

@@ -77,6 +77,16 @@ func TestBadSettings(t *testing.T) {
 	}
 }
 
+func TestAPasswordFileInUTF16SaysSo(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "users"), []byte("\xff\xfea\x00:\x00b\x00"), 0o600))
+	backend, err := ParseBackend("file", yaml[value.Map](t, `{^filename: users, a: ['.*']}`), "", dir)
+	require.NoError(t, err)
+	_, ok, err := backend.Check("a", "b")
+	assert.False(t, ok)
+	assert.ErrorContains(t, err, "users is in UTF-16")
+}
+
 func TestPasswordFile(t *testing.T) {
 	const long = "a long password, past sixteen"
 	dir := t.TempDir()
