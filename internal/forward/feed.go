@@ -16,6 +16,8 @@ const (
 	maxPause = 30 * time.Second
 	// storeDelay gathers moves of the cursor, whose fsyncs would compete with the log's.
 	storeDelay = time.Second
+	// lastStoreTime is how long a stop waits for the cursor to be stored.
+	lastStoreTime = time.Second
 )
 
 // feed takes events from the log to one destination.
@@ -29,18 +31,26 @@ type feed struct {
 }
 
 func (f *feed) run(ctx context.Context) {
-	defer f.sink.close()
+	defer f.stop(ctx)
 	for {
 		err := f.follow(ctx)
-		f.store(ctx)
 		if ctx.Err() != nil {
 			return
 		}
+		f.store(ctx)
 		f.logger.Error("cannot read the events to forward", "error", err)
 		if !sleep.For(ctx, maxPause) {
 			return
 		}
 	}
+}
+
+// stop outlasts ctx, as a cluster's store takes no write under one that has ended.
+func (f *feed) stop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastStoreTime)
+	defer cancel()
+	f.store(ctx)
+	f.sink.close()
 }
 
 // follow forwards from the cursor on, until ctx ends or the log fails.

@@ -95,10 +95,20 @@ func (s *site) load(settings string) (*config.Master, error) {
 	return config.LoadMaster(s.dir)
 }
 
+// remote is like a cluster's store, which takes no write once its context has ended.
+type remote struct{ Places }
+
+func (r remote) Put(ctx context.Context, name string, p Place) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return r.Places.Put(ctx, name, p)
+}
+
 func (s *site) start(settings string) (stop func()) {
 	loaded, err := s.load(settings)
 	require.NoError(s.t, err)
-	f, err := Open(s.t.Context(), &loaded.Forwarding, Dir(filepath.Join(s.dir, "cursors")), s, slog.New(slog.DiscardHandler))
+	f, err := Open(s.t.Context(), &loaded.Forwarding, remote{Dir(filepath.Join(s.dir, "cursors"))}, s, slog.New(slog.DiscardHandler))
 	require.NoError(s.t, err)
 	for _, one := range f.feeds {
 		one.firstPause = time.Millisecond
