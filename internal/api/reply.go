@@ -34,6 +34,8 @@ type statusError struct {
 	error
 }
 
+func (e statusError) Unwrap() error { return e.error }
+
 func statusf(status int, format string, args ...any) error {
 	return statusError{status, fmt.Errorf(format, args...)}
 }
@@ -124,8 +126,14 @@ func readJSON(w http.ResponseWriter, r *http.Request, into any) error {
 	}
 	decoder := json.NewDecoder(strings.NewReader(strings.TrimPrefix(body, "\ufeff")))
 	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil {
-		return badRequest(fmt.Errorf("the JSON is refused: %w", err))
+	switch err := decoder.Decode(into); {
+	case errors.Is(err, io.EOF):
+		return statusf(http.StatusBadRequest, "the body is empty, and must be a JSON object")
+	case err != nil:
+		return statusf(http.StatusBadRequest, "the JSON is refused: %w", err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return statusf(http.StatusBadRequest, "the JSON is refused: more follows its end")
 	}
 	return nil
 }
