@@ -178,6 +178,7 @@ func (f *Feed) follow(ctx context.Context, current *netapi.Stream) error {
 			}
 		case e, open := <-ahead:
 			if first = &e; !open {
+				next.Close()
 				next, first = nil, nil
 				renew.Reset(pause.Next())
 			}

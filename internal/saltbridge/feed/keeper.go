@@ -10,6 +10,7 @@ import (
 
 	"github.com/natron/natron/internal/atomicfile"
 	"github.com/natron/natron/internal/journal"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -64,8 +65,7 @@ func news(what string, facts ...value.Field) reactor.Event {
 func (k *keeper) add(ctx context.Context, event reactor.Event) {
 	at := time.Now()
 	receipt, err := k.Engine.Add(event)
-	for errors.Is(err, journal.ErrOverloaded) && ctx.Err() == nil {
-		time.Sleep(10 * time.Millisecond) // Salt holds what follows meanwhile
+	for errors.Is(err, journal.ErrOverloaded) && sleep.For(ctx, 10*time.Millisecond) { // Salt holds what follows meanwhile
 		receipt, err = k.Engine.Add(event)
 	}
 	if err != nil {

@@ -47,8 +47,8 @@ func newParcel(j *Jobs, d core.Dispatch) *parcel {
 	p := &parcel{Dispatch: d, jobs: j, key: rand.Text(), answered: make(chan struct{}), open: map[string]*assignment{}}
 	p.secrets.Add(d.Job.Args, d.Job.Kwargs)
 	var before inheritance
-	if l := j.inherited[d.JID]; l != nil && d.Again {
-		before, p.replaces = *l, l.keys
+	if past := j.inherited[d.JID]; past != nil && d.Again {
+		before, p.replaces = *past, past.keys
 		delete(j.inherited, d.JID)
 	}
 	for _, id := range d.Minions {

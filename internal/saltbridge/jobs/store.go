@@ -38,19 +38,19 @@ func (j *Jobs) inherit(ctx context.Context) error {
 			stale = append(stale, key)
 			return
 		}
-		l := j.inherited[r.JID]
-		if l == nil {
-			l = &inheritance{sent: map[string]bool{}}
-			j.inherited[r.JID] = l
+		past := j.inherited[r.JID]
+		if past == nil {
+			past = &inheritance{sent: map[string]bool{}}
+			j.inherited[r.JID] = past
 		}
-		l.keys = append(l.keys, key)
+		past.keys = append(past.keys, key)
 		for _, id := range r.Waiting {
-			if !l.sent[id] {
-				l.sent[id] = false
+			if !past.sent[id] {
+				past.sent[id] = false
 			}
 		}
 		for _, id := range r.Sent {
-			l.sent[id] = true
+			past.sent[id] = true
 		}
 	})
 	for _, key := range stale {
@@ -64,8 +64,8 @@ func (j *Jobs) inherit(ctx context.Context) error {
 func (j *Jobs) Has(jid, minion string) (has bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if l := j.inherited[jid]; l != nil {
-		_, has = l.sent[minion]
+	if past := j.inherited[jid]; past != nil {
+		_, has = past.sent[minion]
 	}
 	return has
 }
