@@ -71,9 +71,12 @@ func selfSign(keyPEM []byte) ([]byte, error) {
 		return nil, errors.New("ca.key is not PEM")
 	}
 	parsed, err := x509.ParsePKCS8PrivateKey(block.Bytes)
+	if err != nil {
+		return nil, fmt.Errorf("ca.key is not a PKCS8 key: %w", err)
+	}
 	key, ok := parsed.(*ecdsa.PrivateKey)
 	if !ok {
-		return nil, fmt.Errorf("ca.key is not an ECDSA key: %w", err)
+		return nil, errors.New("ca.key is not an ECDSA key")
 	}
 	der, err := signOwn(key)
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), err
