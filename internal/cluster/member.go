@@ -79,13 +79,7 @@ type Member struct {
 
 // New returns a member that answers other masters, and is not yet among them.
 func New(ctx context.Context, config Config) (*Member, error) {
-	m := &Member{
-		config: config, boot: rand.Text(), nudge: make(chan struct{}, 1), changed: make(chan struct{}),
-		handlers: map[string]Handler{}, watchers: map[string][]func(context.Context) error{},
-		leases: map[int]*Lease{}, barred: map[int]time.Time{}, health: newHealth(),
-	}
-	m.life, m.end = context.WithCancel(context.WithoutCancel(ctx))
-	m.handlers[changedMethod] = m.catchUpWith
+	m := newMember(ctx, config)
 	js, err := config.Store.JetStream()
 	if err == nil {
 		m.kv, _, err = config.Store.Bucket(ctx, js, bucketName, 0)
@@ -98,6 +92,17 @@ func New(ctx context.Context, config Config) (*Member, error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+func newMember(ctx context.Context, config Config) *Member {
+	m := &Member{
+		config: config, boot: rand.Text(), nudge: make(chan struct{}, 1), changed: make(chan struct{}),
+		handlers: map[string]Handler{}, watchers: map[string][]func(context.Context) error{},
+		leases: map[int]*Lease{}, barred: map[int]time.Time{}, health: newHealth(),
+	}
+	m.life, m.end = context.WithCancel(context.WithoutCancel(ctx))
+	m.handlers[changedMethod] = m.catchUpWith
+	return m
 }
 
 // Join takes a seat, and reports whether no other master had one before. Call [Member.Run] next.

@@ -6,11 +6,15 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/natron/natron/internal/bus"
+	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/store"
 )
 
@@ -63,4 +67,52 @@ func TestOfTwoMastersWithOneIDTheLaterIsRefused(t *testing.T) {
 	firsts, refused := joinTogether(t, "a", "a")
 	assert.EqualValues(t, 1, firsts)
 	assert.EqualValues(t, 1, refused)
+}
+
+// slowBucket takes its time over each write of the table, and lets other masters outrun the first few.
+type slowBucket struct {
+	jetstream.KeyValue
+	takes  time.Duration
+	outrun int
+
+	writes, cutShort int
+}
+
+func (*slowBucket) Get(context.Context, string) (jetstream.KeyValueEntry, error) {
+	return nil, jetstream.ErrKeyNotFound
+}
+
+func (b *slowBucket) Update(ctx context.Context, _ string, _ []byte, revision uint64) (uint64, error) {
+	if !sleep.For(ctx, b.takes) {
+		b.cutShort++
+		return 0, ctx.Err()
+	}
+	if b.writes++; b.writes <= b.outrun {
+		return 0, &jetstream.APIError{ErrorCode: jetstream.JSErrCodeStreamWrongLastSequence}
+	}
+	return revision + 1, nil
+}
+
+func TestAMasterJoinsAClusterThatIsSlowToAnswer(t *testing.T) {
+	for name, bucket := range map[string]*slowBucket{
+		"others outrun its turns":        {takes: 3 * store.Try / 5, outrun: 3},
+		"a turn takes most of the lease": {takes: 4 * leaseTime / 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				m := newMember(t.Context(), Config{
+					Store: store.Store{Replicas: 3}, Name: "a", CutOff: func() {}, Shaken: func() {}, Logger: slog.New(slog.DiscardHandler),
+				})
+				m.kv = bucket
+				defer m.Close()
+				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+				defer cancel()
+				_, err := m.Join(ctx, 6)
+				require.NoError(t, err)
+				require.NoError(t, m.Trouble())
+				assert.Zero(t, bucket.cutShort)
+				assert.Equal(t, bucket.outrun+1, bucket.writes, "once seated, it takes no further turn")
+			})
+		})
+	}
 }
