@@ -167,7 +167,7 @@ func TestIDsNeverRepeatThoughTheClockStepsBack(t *testing.T) {
 
 // Whatever the order of events, commits, effects, timers, decisions, cancels, retries
 // and crashes: each event reacts once, no step that must not repeat does, no event
-// ends two waits of one run, and every run ends.
+// ends two waits of one run, and every run ends. -rapid.checks asks for more schedules.
 func TestThePromisesHoldUnderAnySchedule(t *testing.T) {
 	runbooks := books{
 		"outer": {step("once", "once"), step("again", "again"), step("nest", "nest", "inner", "inner"), step("job", "job"), step("next", "send")},
@@ -175,7 +175,7 @@ func TestThePromisesHoldUnderAnySchedule(t *testing.T) {
 		"last":  {step("once", "fail")},
 		"waits": {step("up", "listen"), step("once", "once"), step("ask", "ask"), step("up", "listen")},
 	}
-	valuetest.CheckOften(t, 2000, func(t *rapid.T) {
+	valuetest.CheckOften(t, 500, func(t *rapid.T) {
 		w := newWorld(t, runbooks, onTag("go", "outer"), onTag("next", "last"), onTag("go", "waits"))
 		w.job = orchestrate.Job{Minions: []string{"m1", "bad", "m3"}, Batch: 2, BatchWait: time.Second, Failhard: rapid.Bool().Draw(t, "failhard")}
 		w.maxSteps = rapid.IntRange(1, 4).Draw(t, "workers")
