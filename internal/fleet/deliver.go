@@ -12,7 +12,6 @@ import (
 	"github.com/natron/natron/internal/eventtag"
 	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/saltfmt"
-	"github.com/natron/natron/internal/spelling"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -76,8 +75,8 @@ func (f *Fleet) roomFor(in core.Delivered) error {
 	}
 	f.mu.Lock()
 	// Of the jobs that other masters have sent, this one knows only from the minion.
-	m, clustered := f.minion(in.Minion), f.Cluster != Cluster(alone{})
-	owes := len(m.jobs) > 0 || clustered && m.working
+	m, clustered := f.minions[in.Minion], f.Cluster != Cluster(alone{})
+	owes := m != nil && (len(m.jobs) > 0 || clustered && m.working)
 	f.mu.Unlock()
 	if owes && in.Spool != "" {
 		return nil
@@ -89,9 +88,9 @@ func (f *Fleet) roomFor(in core.Delivered) error {
 func check(id string, sent wire.Item) (core.Item, error) {
 	item := core.Item{Number: sent.Number, JID: sent.JID}
 	if e := sent.Event; e != nil {
-		item.Event = &core.Emission{Tag: e.Tag, Data: saltfmt.MinionEvent(id, e.Tag, foreign(e.Data))}
+		item.Event = &core.Emission{Tag: e.Tag, Data: saltfmt.MinionEvent(id, e.Tag, wire.Foreign(e.Data))}
 		if e.Beacon && strings.HasPrefix(e.Tag, "salt/beacon/") {
-			item.Event.Data = foreign(e.Data).(value.Map).With("id", value.Str(id))
+			item.Event.Data = wire.Foreign(e.Data).(value.Map).With("id", value.Str(id))
 		}
 		return item, errors.Join(eventtag.Check(e.Tag), wire.CheckTag(id, e.Tag))
 	}
@@ -99,7 +98,7 @@ func check(id string, sent wire.Item) (core.Item, error) {
 	if r == nil || !jobID().MatchString(sent.JID) {
 		return item, errors.New("an item is neither an event nor the return of a job")
 	}
-	item.Fun, item.Answer = r.Fun, &orchestrate.Answer{Minion: id, Status: orchestrate.MinionOK, Return: foreign(r.Value), Retcode: r.Retcode}
+	item.Fun, item.Answer = r.Fun, &orchestrate.Answer{Minion: id, Status: orchestrate.MinionOK, Return: wire.Foreign(r.Value), Retcode: r.Retcode}
 	switch {
 	case r.Lost != "":
 		item.Answer = &orchestrate.Answer{Minion: id, Status: orchestrate.MinionLost, Reason: r.Lost}
@@ -119,10 +118,5 @@ func scheduledReturn(item core.Item, s *wire.Scheduled) core.Item {
 	if s.Metadata.Len() > 0 {
 		said = said.With("metadata", s.Metadata)
 	}
-	return core.Item{Number: item.Number, Event: &core.Emission{Tag: tag, Data: data.Merge(foreign(said).(value.Map))}}
-}
-
-// foreign marks what came from a minion as outside text. Of its own marks only Secret stays.
-func foreign(v value.Value) value.Value {
-	return value.MapStrings(v, func(s value.String) value.String { return s.Unmarked(spelling.All).Marked(value.Outside) })
+	return core.Item{Number: item.Number, Event: &core.Emission{Tag: tag, Data: data.Merge(wire.Foreign(said).(value.Map))}}
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/natron/natron/internal/core"
 	"github.com/natron/natron/internal/journal"
@@ -23,5 +24,7 @@ func TestAFullStoreTakesOnlyEventsThatMayBeAheadOfAResult(t *testing.T) {
 	}
 	assert.NoError(t, from("idle", event, result))
 	assert.NoError(t, from("busy", event))
-	assert.ErrorIs(t, from("idle", event), journal.ErrFull)
+	require.ErrorIs(t, from("idle", event), journal.ErrFull)
+	require.ErrorIs(t, from("busy/call", event), journal.ErrFull)
+	assert.NotContains(t, f.minions, "busy/call", "no revocation would remove it")
 }

@@ -31,6 +31,12 @@ const (
 	GetMine Method[MineQuery, MineData] = "mine-get"
 )
 
+// Foreign marks data from a minion as outside text. Other marks claim that the text
+// has been quoted, which is not for a minion to say; but a secret stays one.
+func Foreign(v value.Value) value.Value {
+	return value.MapStrings(v, func(s value.String) value.String { return s.Unmarked(^value.Secret).Marked(value.Outside) })
+}
+
 // Nothing is a request or an answer without content.
 type Nothing struct{}
 

@@ -142,12 +142,6 @@ func (r *Roster) checkSize(what string, pointer any, limit int) error {
 	return nil
 }
 
-// foreign marks data from a minion as outside text. Other marks claim that the text
-// has been quoted, which is not for a minion to say; but a secret stays one.
-func foreign(m value.Map) value.Map {
-	return value.MapStrings(m, func(s value.String) value.String {
-		return s.Unmarked(^value.Secret).Marked(value.Outside)
-	}).(value.Map)
-}
+func foreign(m value.Map) value.Map { return wire.Foreign(m).(value.Map) }
 
 func outside(text string) value.String { return value.MarkedStr(text, value.Outside) }
