@@ -6,7 +6,6 @@ import (
 
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/wire"
-	"github.com/natron/natron/orchestrate"
 )
 
 // maxCallers is how many `natron call`s one minion may have connected at once.
@@ -77,15 +76,4 @@ func (f *Fleet) Revoke(id string) {
 	if err := f.Roster.Forget(f.life, id); err != nil {
 		f.Logger.Error("cannot drop what is stored about a minion", "minion", id, "error", err)
 	}
-}
-
-// fate is a job's status on a minion that will not answer.
-func (a *assignment) fate() orchestrate.MinionStatus {
-	switch {
-	case a.taken:
-		return orchestrate.MinionLost
-	case a.inDoubt > 0:
-		return orchestrate.MinionUnknown
-	}
-	return orchestrate.MinionNotAttempted
 }

@@ -38,6 +38,11 @@ func (f *Fleet) overhear(id string, beat wire.Heartbeat) {
 func (f *Fleet) Adopt(int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.rouse()
+}
+
+// rouse has the minions that this master keeps repeat their calls. The caller holds mu.
+func (f *Fleet) rouse() {
 	f.later("reach the minions", func(context.Context) error {
 		order := f.Server.Encode(wire.Order{Again: true})
 		for _, id := range f.Keys.Accepted() {
@@ -52,9 +57,9 @@ func (f *Fleet) Adopt(int) {
 // Shaken is for when messages may have been lost, and minions be looking for another master. Their grace begins anew.
 func (f *Fleet) Shaken() {
 	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.listenAnew()
-	f.mu.Unlock()
-	f.Adopt(0)
+	f.rouse()
 }
 
 // Release forgets the jobs of a partition that has left this master.

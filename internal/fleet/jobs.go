@@ -30,6 +30,17 @@ type assignment struct {
 	missed  int  // heartbeats in a row that left out a job that it had taken
 }
 
+// fate is a job's status on a minion that will not answer.
+func (a *assignment) fate() orchestrate.MinionStatus {
+	switch {
+	case a.taken:
+		return orchestrate.MinionLost
+	case a.inDoubt > 0:
+		return orchestrate.MinionUnknown
+	}
+	return orchestrate.MinionNotAttempted
+}
+
 // parcel is what a job's assignments share.
 type parcel struct {
 	job       wire.Job
@@ -64,7 +75,7 @@ func (f *Fleet) Dispatch(d core.Dispatch) {
 			m.jobs = map[string]*assignment{}
 		}
 		m.jobs[d.JID] = a
-		a.watch = f.watch(func() time.Time { return f.deadline(m, a) }, func() { f.expire(m, a) })
+		f.watchJob(m, a)
 		f.send(m, a)
 	}
 }
@@ -74,6 +85,12 @@ func (f *Fleet) send(m *minion, a *assignment) {
 	if f.Cluster.Leased(a.partition) && f.Server.Send(m.id, a.job.JID, a.order) == nil {
 		a.inDoubt++
 	}
+}
+
+// watchJob gives the minion up at its deadline, in place of any earlier watch.
+func (f *Fleet) watchJob(m *minion, a *assignment) {
+	a.watch.stop()
+	a.watch = f.watch(func() time.Time { return f.deadline(m, a) }, func() { f.expire(m, a) })
 }
 
 // deadline is when a minion is given up.
@@ -147,8 +164,7 @@ func (f *Fleet) taken(m *minion, a *assignment) {
 	}
 	a.taken, a.missed = true, 0
 	if longer { // the deadline has moved earlier, which a watch does not notice
-		a.watch.stop()
-		a.watch = f.watch(func() time.Time { return f.deadline(m, a) }, func() { f.expire(m, a) })
+		f.watchJob(m, a)
 	}
 }
 

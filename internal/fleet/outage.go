@@ -26,7 +26,7 @@ func (f *Fleet) allowForOutage(m *minion, due time.Time) time.Time {
 	if !relayed {
 		return due
 	}
-	due = later(due, c.Back.Add(max(f.Grace, findTime)))
+	due = latest(due, c.Back.Add(max(f.Grace, findTime)))
 	if c.Heard.After(due) {
 		return due
 	}
@@ -34,7 +34,7 @@ func (f *Fleet) allowForOutage(m *minion, due time.Time) time.Time {
 	if poll := time.Now().Add(outagePoll); poll.Before(limit) {
 		limit = poll // as a watch does not notice a deadline that moves earlier
 	}
-	return later(due, limit)
+	return latest(due, limit)
 }
 
 // outageNote adds to the reason for giving a minion up, if the fault may be its site's.

@@ -1,8 +1,6 @@
 package fleet
 
-import (
-	"time"
-)
+import "time"
 
 // Standing is how a minion stands with this master.
 type Standing struct {

@@ -44,7 +44,7 @@ func (f *Fleet) noteReturn(m *minion) {
 // after returns when a time allowed from since is up. It begins anew if the master
 // has started or been held up meanwhile, which is no minion's fault. The caller holds mu.
 func (f *Fleet) after(since time.Time, allowed time.Duration) time.Time {
-	return later(since, f.listening).Add(allowed)
+	return latest(since, f.listening).Add(allowed)
 }
 
 // watch calls expired once a deadline has passed. The deadline may move later at no cost.
@@ -79,7 +79,7 @@ func (w *watch) stop() {
 	}
 }
 
-func later(a, b time.Time) time.Time {
+func latest(a, b time.Time) time.Time {
 	if a.After(b) {
 		return a
 	}

@@ -66,6 +66,7 @@ func New(settings *config.Minion, logger *slog.Logger) (*Minion, error) {
 
 // newLink completes c from the settings.
 func newLink(ctx context.Context, s *config.Minion, keyFile string, c link.Config) (_ *link.Link, err error) {
+	// Before the key is made, as the id may be part of its path.
 	if err := wire.CheckID(s.ID); err != nil {
 		return nil, err
 	}
