@@ -101,7 +101,9 @@ func (s *Schedule) instant(wall time.Time) time.Time {
 	for t := wall.Add(-24 * time.Hour).In(s.zone); ; {
 		_, end := t.ZoneBounds()
 		tick := t.Add(max(wall.Sub(onWall(t)), 0))
-		if end.IsZero() || tick.Before(end) {
+		// A zone that never changes again has a zero end. On the last day of a leap
+		// year, Go can also give one that has passed.
+		if !end.After(t) || tick.Before(end) {
 			return tick
 		}
 		t = end
