@@ -70,7 +70,7 @@ func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Contex
 		if p := recover(); p != nil {
 			result = Failf("%s panicked: %v", t.Step.Fun, p)
 		}
-		result = result.keeping(t.Step.Args, t.Step.Kwargs, t.Step.Hooks)
+		result = t.keepSecrets(result)
 	}()
 	call := &Call{Context: t.Context, Host: h, ID: t.Step.ID, SLS: t.Step.SLS, ByHand: t.ByHand, Changed: t.Changed, Emit: emit}
 	call.Prior, call.Since, call.steps = t.Step.Prior, t.since, t.steps
@@ -87,9 +87,14 @@ func (h *Host) Perform(ctx context.Context, t Task, emit func(ctx context.Contex
 		result = t.check(ctx, call, result)
 	}
 	if !call.Test && !t.Step.Retry.wants(t.retries, result) {
-		return t.announce(ctx, call, result.keeping(t.Step.Kwargs))
+		return t.announce(ctx, call, t.keepSecrets(result))
 	}
 	return result
+}
+
+// keepSecrets marks the step's secrets wherever its result repeats them.
+func (t *Task) keepSecrets(result Result) Result {
+	return result.keeping(t.Step.Args, t.Step.Kwargs, t.Step.Hooks, t.Step.Shell)
 }
 
 // act passes the gates and calls the function, or takes up where it was waiting.
@@ -98,7 +103,10 @@ func (t *Task) act(ctx context.Context, call *Call) (Result, error) {
 		return Result{Verdict: WouldChange, Comment: value.Str("It depends on the results of steps that a dry run does not make")}, nil
 	}
 	why, err := t.evaluate(call)
-	if why == "" && err == nil && t.Wake == nil {
+	if why != "" {
+		// Unlike Salt's gates, a false when leaves nothing to check, and the $[[ ]] unfilled.
+		t.Step.Hooks = t.Step.Hooks.Without("check_cmd")
+	} else if err == nil && t.Wake == nil {
 		why, err = t.gate(ctx, call)
 	}
 	if why != "" || err != nil {

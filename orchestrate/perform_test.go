@@ -102,6 +102,8 @@ func TestPerform(t *testing.T) {
 		{"svc.edit: [creates: [/file, /none]]", "svc.edit", "ok"},
 		{"svc.edit: [check_cmd: [pass, fail]]", `svc.edit; cmd.retcode ["pass"]; cmd.retcode ["fail"]`, `failed "check_cmd determined the state failed"`},
 		{"svc.fail: [check_cmd: pass]", `svc.fail; cmd.retcode ["pass"]`, `ok "check_cmd determined the state succeeded"`},
+		{"svc.edit: [check_cmd: fail, when: False]", "", `ok "Not run: when is false"`},
+		{"svc.edit: [check_cmd: fail, unless: pass]", `cmd.retcode ["pass"]; cmd.retcode ["fail"]`, `failed "check_cmd determined the state failed"`},
 		{"svc.edit: [check_cmd: fail, test: True]", "svc.edit", "ok"},
 		{"svc.quiet: [watch: [source], port: 80]", `svc.quiet {"port":80}; svc.mod_watch {"port":80,"sfun":"quiet"}`, "ok"},
 		{"svc.edit: [watch: [source]]", "svc.edit", "ok"},
@@ -173,6 +175,20 @@ func TestFireEvent(t *testing.T) {
 
 	r.Test, r.Emit = false, func(context.Context, string, value.Map) error { panic("oh") }
 	assert.Equal(t, `failed "svc.edit panicked: oh"`, describeResult(r.run(t, steps).Step(0).Result))
+}
+
+func TestFireEventKeepsTheSecretsOfAGate(t *testing.T) {
+	call := newCall(nil, fixed(orchestrate.Module, "cmd.retcode", orchestrate.Failf("cannot start login hunter2")))
+	command := value.Concat(value.Str("login "), value.MarkedStr("hunter2", value.Secret))
+	hooks := value.NewMap(value.F("unless", command), value.F("fire_event", value.Bool(true)))
+	var sent string
+	task := orchestrate.Task{Step: orchestrate.Step{Kind: orchestrate.State, Fun: "do.it", Hooks: hooks}}
+	call.Host.Perform(t.Context(), task, func(_ context.Context, _ string, data value.Map) error {
+		sent = data.String()
+		return nil
+	})
+	assert.Contains(t, sent, "cannot start login")
+	assert.NotContains(t, sent, "hunter2")
 }
 
 func TestStepsThatDoNotRunFireTheirEvents(t *testing.T) {
