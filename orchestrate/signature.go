@@ -2,6 +2,7 @@ package orchestrate
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -160,19 +161,11 @@ func (s *signature) assign(args value.List, kwargs value.Map, unsupported []stri
 		case s.named >= 0:
 			named.Put(k, v)
 		default:
-			return nil, fmt.Errorf("unknown argument %q%s", key, suggest.Hint(key.Text(), s.names()))
+			return nil, fmt.Errorf("unknown argument %q%s", key, suggest.Hint(key.Text(), slices.Collect(maps.Keys(s.byName))))
 		}
 	}
 	if s.named >= 0 {
 		given[s.named] = argument{named.Map(), true}
 	}
 	return given, nil
-}
-
-func (s *signature) names() []string {
-	names := make([]string, 0, len(s.byName))
-	for name := range s.byName {
-		names = append(names, name)
-	}
-	return names
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/natron/natron/internal/coerce"
+	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
@@ -62,7 +63,7 @@ func names(texts []value.String) (value.List, error) {
 		if _, err := guard.Path(text); err != nil {
 			return value.List{}, err
 		}
-		plain, err := guard.Pattern(text, "*?[,")
+		plain, err := guard.Pattern(text, glob.Meta+",")
 		if err != nil {
 			return value.List{}, err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -121,7 +120,7 @@ func (p progress) result(failed []string, comment string) orchestrate.Result {
 	minions := byStatus(map[orchestrate.MinionStatus][]string{
 		orchestrate.MinionOK: p.minions[:p.done], orchestrate.MinionFailed: failed, orchestrate.MinionNotAttempted: p.minions[p.done+len(failed):],
 	})
-	changes := value.NewMap(value.F("runs", value.Strings(slices.Clone(p.runs)...)))
+	changes := value.NewMap(value.F("runs", value.Strings(p.runs...)))
 	for status, ids := range minions.All() {
 		if value.Truth(ids) {
 			changes = changes.With(fmt.Sprint(status), ids)
