@@ -73,9 +73,14 @@ func needShell(t *testing.T, sh string) {
 	}
 }
 
+// shellSyntax lists pieces of text that mean something to a shell.
+func shellSyntax() []string {
+	return []string{" ", "\n", "\t", "'", `"`, `\`, "`echo b`", "$(echo b)", "$HOME", "*", "?", "[a-z]", "&", "; echo b", "#", "~", "}", "{a,b}", "\nEOF\n", "é", "__natron_0__"}
+}
+
 func anyText() *rapid.Generator[string] {
 	piece := rapid.OneOf(
-		rapid.SampledFrom([]string{" ", "\n", "\t", "'", `"`, `\`, "`echo b`", "$(echo b)", "$HOME", "*", "?", "[a-z]", "&", "; echo b", "#", "~", "}", "{a,b}", "\nEOF\n", "é", "__natron_0__"}),
+		rapid.SampledFrom(shellSyntax()),
 		rapid.Map(rapid.ByteMin(1), func(b byte) string { return string([]byte{b}) }),
 	)
 	return rapid.Map(rapid.SliceOfN(piece, 0, 8), func(pieces []string) string { return strings.Join(pieces, "") })
@@ -113,22 +118,32 @@ func bashForms() []form {
 	}
 }
 
+// Every form gets each piece of syntax and each byte. Random texts get one form
+// each, as processes are slow to start: -rapid.checks tries more.
 func TestCommandReceivesExactlyTheText(t *testing.T) {
+	var everyByte []byte
+	for b := range byte(255) {
+		everyByte = append(everyByte, b+1)
+	}
 	eachShell(t, func(t *testing.T, sh, dir string) {
 		forms := posixForms()
 		if sh == "bash" {
 			forms = append(forms, bashForms()...)
 		}
-		var script, prints string
+		var all form
 		for _, f := range forms {
-			script, prints = script+f.command+"\necho\n", prints+f.prints+"\n"
+			all = form{all.command + f.command + "\necho\n", all.prints + f.prints + "\n"}
 		}
-		check := func(t require.TestingT, text string, m value.Mark) {
-			require.Equal(t, strings.ReplaceAll(prints, "§", text), run(t, sh, dir, command(script, value.MarkedStr(text, m))))
+		check := func(t require.TestingT, f form, text string, m value.Mark) {
+			require.Equal(t, strings.ReplaceAll(f.prints, "§", text), run(t, sh, dir, command(f.command, value.MarkedStr(text, m))))
 		}
-		check(t, "", value.Outside)
-		check(t, "*", value.Secret)
-		rapid.Check(t, func(t *rapid.T) { check(t, anyText().Draw(t, "text"), value.Outside) })
+		check(t, all, "*", value.Secret)
+		for _, text := range []string{"", "~", "#", strings.Join(shellSyntax(), ""), string(everyByte)} {
+			check(t, all, text, value.Outside)
+		}
+		rapid.Check(t, func(t *rapid.T) {
+			check(t, rapid.SampledFrom(forms).Draw(t, "form"), anyText().Draw(t, "text"), value.Outside)
+		})
 	})
 }
 
