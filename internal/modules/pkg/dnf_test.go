@@ -60,6 +60,14 @@ func TestDnfHoldsAndUpgrades(t *testing.T) {
 		pkg.list_pkgs() => {kernel: "5.9-1,5.10-1", my-web: "2:1.5-1", rpm: 4-1}`)
 }
 
+// A template may call a module during a dry run.
+func TestInstallInADryRunTakesNoOtherVersion(t *testing.T) {
+	m, s := fedora(t)
+	s.Test = true
+	calltest.Script(t, s.Call, "pkg.install(my-web, version: 3) !! no version of my-web fits")
+	assert.NotContains(t, m.Read("/installed"), "my-web")
+}
+
 func TestRPMOrder(t *testing.T) {
 	_, s := fedora(t)
 	ascending := []string{"1.0~rc1", "1.0~rc2", "1.0", "1.0^git1", "1.0A", "1.0a", "1.0.0", "1.0.9-2", "1.0.9-10", "1.0.010", "1.20240101120000123456789", "1:0"}

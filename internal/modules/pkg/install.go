@@ -44,8 +44,9 @@ func (s *session) unsettled(ctx context.Context, wants []want, args changeArgs) 
 	return open, nil
 }
 
-// plan returns what has to be installed to meet the wants.
-func (s *session) plan(ctx context.Context, wants []want, args changeArgs) (picks []pick, _ error) {
+// plan returns what has to be installed to meet the wants. A dry plan is only
+// to be shown: it also has the packages that cannot be had.
+func (s *session) plan(ctx context.Context, wants []want, args changeArgs, dry bool) (picks []pick, _ error) {
 	wants, err := s.unsettled(ctx, wants, args)
 	if err != nil {
 		return nil, err
@@ -57,7 +58,7 @@ func (s *session) plan(ctx context.Context, wants []want, args changeArgs) (pick
 	for _, w := range wants {
 		p, err := s.choose(w, offers)
 		// In a dry run the lists may be old, or an earlier step about to add a repository.
-		if err != nil && !s.call.Test {
+		if err != nil && !dry {
 			return nil, err
 		}
 		if args.Reinstall || !slices.Contains(s.have.versions(w.name, complete), p.version) {
@@ -136,7 +137,7 @@ func install(ctx context.Context, s *session, args installArgs) (orchestrate.Res
 		return orchestrate.Result{}, err
 	}
 	args.repoArgs = args.refreshing(false)
-	picks, err := s.plan(ctx, newest(wants), args.changeArgs)
+	picks, err := s.plan(ctx, newest(wants), args.changeArgs, false)
 	if err != nil {
 		return orchestrate.Result{}, err
 	}
@@ -204,7 +205,7 @@ func latest(ctx context.Context, s *session, args installedArgs) (orchestrate.Re
 
 // ensure is the state's way to meet the wants.
 func (s *session) ensure(ctx context.Context, r *host.Report, wants []want, args changeArgs) (changes value.Map, _ error) {
-	picks, err := s.plan(ctx, wants, args)
+	picks, err := s.plan(ctx, wants, args, r.Dry)
 	names := strings.Join(pickNames(picks), ", ")
 	switch {
 	case err != nil:
