@@ -179,14 +179,27 @@ func copyPath(ctx context.Context, s step, a copyPathArgs) (value.Value, error) 
 		err = fileContent(s.path).put(to, keptPerms(info))
 	case !a.Recurse:
 		err = fmt.Errorf("%s is a folder; set recurse to copy it", a.Src)
-	case !a.RemoveExisting:
-		err = copyDir(ctx, s.path, to, keptPerms)
 	default:
-		if err = removable(a.Dst, to); err == nil {
-			err = viaTemp(to, func(temp string) error { return copyDir(ctx, s.path, temp, keptPerms) })
-		}
+		err = a.copyFolder(ctx, s.path, to)
 	}
 	return value.Bool(true), err
+}
+
+func (a copyPathArgs) copyFolder(ctx context.Context, from, to string) error {
+	if err := refuseSelfCopy(from, to); err != nil {
+		return err
+	}
+	// copyDir would make the missing parents private, and leave them so.
+	if err := makeDirs(filepath.Dir(to), anyPerms()); err != nil {
+		return err
+	}
+	if !a.RemoveExisting {
+		return copyDir(ctx, from, to, keptPerms)
+	}
+	if err := removable(a.Dst, to); err != nil {
+		return err
+	}
+	return viaTemp(to, func(temp string) error { return copyDir(ctx, from, temp, keptPerms) })
 }
 
 func renamePath(_ context.Context, s step, a pairArgs) (value.Value, error) {

@@ -143,8 +143,8 @@ func viaTemp(path string, build func(temp string) error) error {
 // copyDir copies what is in from into to, which it creates if need be. Links are
 // copied as links.
 func copyDir(ctx context.Context, from, to string, permsFor func(fs.FileInfo) perms) error {
-	if inside, err := nested(to, from); inside || err != nil {
-		return errors.Join(err, fmt.Errorf("%s cannot be copied into itself", from))
+	if err := refuseSelfCopy(from, to); err != nil {
+		return err
 	}
 	entries, err := os.ReadDir(from)
 	if err != nil {
@@ -163,6 +163,14 @@ func copyDir(ctx context.Context, from, to string, permsFor func(fs.FileInfo) pe
 		return err
 	}
 	return permsFor(info).set(to)
+}
+
+func refuseSelfCopy(from, to string) error {
+	inside, err := nested(to, from)
+	if inside && err == nil {
+		return fmt.Errorf("%s cannot be copied into itself", from)
+	}
+	return err
 }
 
 func copyEntry(ctx context.Context, from, to string, permsFor func(fs.FileInfo) perms) error {
