@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/shell"
 	"github.com/natron/natron/value"
@@ -120,8 +120,7 @@ func (o options) directory(account *proc.Account) (string, error) {
 func (o options) environment(account *proc.Account) ([]string, error) {
 	env := []string{}
 	if !o.CleanEnv {
-		// With this socket a command could speak to systemd in natron's name.
-		env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
+		env = host.Environ()
 	}
 	if account != nil {
 		env = append(env, "HOME="+account.Home, "USER="+account.Name, "LOGNAME="+account.Name)
