@@ -45,10 +45,13 @@ func (f *family) render(ctx context.Context, call *orchestrate.Call, a renderArg
 	}
 	scope := in.Scope(traverse.Overlay(renderers.FileVars(src, ""), a.Vars))
 	doc, err := renderer.Data(context.WithValue(ctx, depthKey{}, depth+1), src, scope)
-	if err != nil {
+	// A template's source has no marks, so a secret in it is traced no further than this.
+	switch secret := a.Text.Marks()&value.Secret != 0; {
+	case err != nil && secret:
+		return orchestrate.Result{}, errors.New("the string does not render; it holds a secret, so the place is not shown")
+	case err != nil:
 		return orchestrate.Result{}, err
-	}
-	if a.Text.Marks()&value.Secret != 0 {
+	case secret:
 		return orchestrate.Return(value.Marked(doc.Value, value.Secret)), nil
 	}
 	return orchestrate.Return(doc.Value), nil

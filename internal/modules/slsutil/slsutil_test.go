@@ -122,6 +122,10 @@ func TestMarks(t *testing.T) {
 	_, err = with("file_exists", "path", "../x", value.Outside)
 	require.ErrorIs(t, err, guard.ErrOutside)
 
+	_, err = with("renderer", "string", "{{ hunter2 }}", value.Secret)
+	require.Error(t, err)
+	assert.NotContains(t, err.Error(), "hunter2")
+
 	got, err := with("renderer", "string", "[hunter2]", value.Secret)
 	require.NoError(t, err)
 	assert.Equal(t, value.Secret, value.Marks(got))
