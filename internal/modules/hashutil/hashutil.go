@@ -12,12 +12,11 @@ import (
 	"fmt"
 	"hash"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/hashlib"
+	"github.com/natron/natron/internal/modules/file/source"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -86,14 +85,7 @@ type fileArgs struct {
 }
 
 func digestFile(_ context.Context, _ *orchestrate.Call, args fileArgs) (orchestrate.Result, error) {
-	path, err := guard.Path(args.Path)
-	if err != nil {
-		return orchestrate.Result{}, err
-	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return orchestrate.Result{}, fmt.Errorf("%s is not a regular file", args.Path)
-	}
-	f, err := os.Open(path)
+	f, err := source.OpenLocal(args.Path)
 	if err != nil {
 		return orchestrate.Result{}, err
 	}

@@ -6,15 +6,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"time"
 
 	"github.com/natron/natron/internal/errs"
-	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/modules/file/source"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -91,19 +89,14 @@ func (f family) sendOnce(ctx context.Context, address value.String, r request) (
 }
 
 func (r request) tls() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: !r.VerifySSL}
-	if r.CABundle.Len() > 0 {
-		pem, err := readFile(r.CABundle)
-		if err != nil {
-			return nil, fmt.Errorf("ca_bundle: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("ca_bundle: %s holds no certificate", r.CABundle)
-		}
+	roots, err := source.CABundle(r.CABundle)
+	if err != nil {
+		return nil, err
 	}
+	config := &tls.Config{InsecureSkipVerify: !r.VerifySSL, RootCAs: roots}
 	if len(r.Cert) > 0 {
-		cert, certErr := readFile(r.Cert[0])
-		key, keyErr := readFile(r.Cert[len(r.Cert)-1])
+		cert, certErr := source.ReadLocal(r.Cert[0])
+		key, keyErr := source.ReadLocal(r.Cert[len(r.Cert)-1])
 		pair, err := tls.X509KeyPair(cert, key)
 		if err = cmp.Or(certErr, keyErr, err); err != nil {
 			return nil, fmt.Errorf("cert: %w", err)
@@ -111,12 +104,4 @@ func (r request) tls() (*tls.Config, error) {
 		config.Certificates = []tls.Certificate{pair}
 	}
 	return config, nil
-}
-
-func readFile(name value.String) ([]byte, error) {
-	path, err := guard.Path(name)
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(path)
 }

@@ -104,6 +104,8 @@ func TestRefusals(t *testing.T) {
 		at("/', decode_type: toml"):               "want auto",
 		at("/', data: [a]"):                       "Content-Type of JSON",
 		at("/', ca_bundle: /no/such/file"):        "ca_bundle",
+		at("/', ca_bundle: " + os.DevNull):        "not a regular file",
+		at("/', cert: " + os.DevNull):             "not a regular file",
 		at("/', cookies: True"):                   "does not support",
 		"url: 'file:///no/such/‹hunter2›'":        `/********" does not start with http`,
 	})
@@ -180,6 +182,7 @@ func TestState(t *testing.T) {
 	requests.Store(0)
 	states.Test = true
 	assert.Equal(t, orchestrate.WouldChange, states.Do(t, "http.query", name+", status: 200").Verdict)
+	states.Refuses(t, "http.query", map[string]string{"name: 'http://127.0.0.1:‹hunter2›/', status: 200": `invalid port ":********"`})
 	assert.Zero(t, requests.Load())
 }
 

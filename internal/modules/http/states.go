@@ -48,6 +48,7 @@ func (f family) queryState(ctx context.Context, call *orchestrate.Call, args que
 	}
 	if call.Test {
 		_, err := args.build(ctx, args.Name)
+		err = args.secrets(args.Name).Mask(err)
 		return orchestrate.Result{Verdict: orchestrate.WouldChange, Comment: value.Str("The request would have been made.")}, err
 	}
 	deadline := call.Host.Now().Add(args.WaitFor)

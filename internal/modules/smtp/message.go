@@ -11,7 +11,6 @@ import (
 	"mime"
 	"mime/quotedprintable"
 	"net/mail"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ import (
 
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/lazy"
+	"github.com/natron/natron/internal/modules/file/source"
 	"github.com/natron/natron/value"
 )
 
@@ -132,7 +132,7 @@ func writeParts(b *bytes.Buffer, text value.String, attachments []value.String) 
 	}
 	room := maxAttached
 	for _, name := range attachments {
-		data, err := readFile(name, room)
+		data, err := readAttachment(name, room)
 		if err != nil {
 			return fmt.Errorf("attachments: %w", err)
 		}
@@ -149,18 +149,15 @@ func writeParts(b *bytes.Buffer, text value.String, attachments []value.String) 
 	return nil
 }
 
-func readFile(name value.String, limit int) ([]byte, error) {
-	path, err := guard.Path(name)
+func readAttachment(name value.String, room int) ([]byte, error) {
+	f, err := source.OpenLocal(name)
 	if err != nil {
 		return nil, err
 	}
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	case info.Size() > int64(limit):
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, int64(room)+1))
+	if len(data) > room {
 		return nil, fmt.Errorf("%s passes the limit of %d MiB", name, maxAttached>>20)
 	}
-	return os.ReadFile(path)
+	return data, err
 }

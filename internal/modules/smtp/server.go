@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/guard"
+	"github.com/natron/natron/internal/modules/file/source"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -60,14 +60,8 @@ func (o options) server() (s server, err error) {
 	}
 	s.port = cmp.Or(s.port, plainPort)
 	s.tls = &tls.Config{ServerName: s.host, InsecureSkipVerify: !o.VerifySSL}
-	if o.CABundle.Len() == 0 {
-		return s, nil
-	}
-	pem, err := readFile(o.CABundle, maxAttached)
-	if s.tls.RootCAs = x509.NewCertPool(); !s.tls.RootCAs.AppendCertsFromPEM(pem) {
-		return s, fmt.Errorf("ca_bundle: %w", cmp.Or(err, errors.New("it holds no certificate")))
-	}
-	return s, nil
+	s.tls.RootCAs, err = source.CABundle(o.CABundle)
+	return s, err
 }
 
 // send returns an error only if it was cancelled.

@@ -178,25 +178,6 @@ func (f *Fetcher) Mode(ctx context.Context, r Ref) (fs.FileMode, error) {
 	return info.Mode(), nil
 }
 
-// OpenRegular opens a regular file. It refuses others, as a pipe or a device
-// could keep its reader for ever.
-func OpenRegular(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	return os.Open(path)
-}
-
-// ReadText reads at most [MaxText] bytes, and fails if there are more.
-func ReadText(r io.Reader) (string, error) {
-	var text strings.Builder
-	n, err := io.Copy(&text, io.LimitReader(r, MaxText+1))
-	if n > MaxText {
-		return "", fmt.Errorf("the file is larger than %d MiB, the limit for text", MaxText>>20)
-	}
-	return text.String(), err
-}
-
 // cancellable lets a cancelled run stop in the middle of a large file.
 type cancellable struct {
 	ctx context.Context
