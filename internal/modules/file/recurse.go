@@ -62,12 +62,12 @@ func (f *family) listFolder(ctx context.Context, ref source.Ref) (dir folder, fo
 		if dir.dirs, err = lister.ListDirs(ctx, ref.Env, ref.Name); err != nil {
 			return dir, false, err
 		}
-		if found = len(dir.files)+len(dir.dirs) > 0; !found {
+		if len(dir.files)+len(dir.dirs) == 0 {
 			found, err = lister.IsDir(ctx, ref.Env, ref.Name)
 			return dir, found, err
 		}
 	}
-	return dir, found || len(dir.files) > 0, nil
+	return dir, len(dir.files)+len(dir.dirs) > 0, nil
 }
 
 // choose returns the relative form of those names that the filters let through.

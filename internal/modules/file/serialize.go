@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/internal/saltyaml"
@@ -131,11 +132,7 @@ func newFormat(name string, options value.Value) (format, error) {
 	if f.isJSON = strings.EqualFold(name, "json"); !f.isJSON && !strings.EqualFold(name, "yaml") {
 		return f, fmt.Errorf("natron has no serializer %q; use json or yaml", name)
 	}
-	list, ok := options.(value.List)
-	if !ok && options != nil {
-		list = value.NewList(options)
-	}
-	for _, item := range list.All() {
+	for _, item := range callargs.List(options).All() {
 		entries, err := coerce.As[value.Map](item)
 		for k, v := range entries.All() {
 			err = cmp.Or(err, f.set(pyfmt.Str(k).Text(), v))

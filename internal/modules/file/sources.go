@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/modules/file/source"
 	"github.com/natron/natron/internal/traverse"
@@ -29,10 +30,7 @@ type candidate struct {
 }
 
 func (a sourceArgs) candidates(env string) ([]candidate, error) {
-	list, ok := a.Source.(value.List)
-	if !ok {
-		list = value.NewList(a.Source)
-	}
+	list := callargs.List(a.Source)
 	candidates := make([]candidate, list.Len())
 	for i, item := range list.All() {
 		pair := value.NewList(item, a.SourceHash)

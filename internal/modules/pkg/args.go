@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/guard"
 	"github.com/natron/natron/internal/lazy"
@@ -130,11 +131,7 @@ type item struct{ name, detail value.String }
 
 // parseItems reads a list of names and of maps from names.
 func parseItems(list value.Value) (items []item, _ error) {
-	elements := []value.Value{list}
-	if l, ok := list.(value.List); ok {
-		elements = l.Items()
-	}
-	for _, element := range elements {
+	for _, element := range callargs.List(list).All() {
 		pairs, ok := element.(value.Map)
 		if !ok {
 			name, err := coerce.Text(element)
