@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"syscall"
 	"testing"
@@ -51,25 +52,44 @@ func BenchmarkLoneWebhook(b *testing.B) {
 	})
 }
 
-// BenchmarkSteadyLoad measures from a request to its effect, at 80% of the throughput that it has just found.
+// BenchmarkSteadyLoad measures from a request to its effect, at a share of the throughput that it has just found.
 func BenchmarkSteadyLoad(b *testing.B) {
-	eachPlace(b, func(b *testing.B, t *track, p place) {
-		// Watching the files takes some of the machine, so it goes on while the throughput is found too.
-		top := func() float64 {
-			l := t.lap(p)
-			l.effects(lapRuns)
-			return l.flatOut(lapRuns)
-		}
-		rate := 0.8 * middle([]float64{top(), top(), top()})
-		var times []time.Duration
-		for b.Loop() {
-			times = append(times, t.lap(p).steady(int(10*rate), rate)...)
-		}
-		slices.Sort(times)
-		b.ReportMetric(rate, "runs/s")
-		b.ReportMetric(milliseconds(median(times)), "ms-p50")
-		b.ReportMetric(milliseconds(times[len(times)*99/100]), "ms-p99")
-	})
+	for _, percent := range []float64{50, 80} {
+		b.Run(fmt.Sprint(percent, " percent"), func(b *testing.B) {
+			eachPlace(b, func(b *testing.B, t *track, p place) { steadyLoad(b, t, p, percent/100) })
+		})
+	}
+}
+
+func steadyLoad(b *testing.B, t *track, p place, share float64) {
+	// Watching the files takes some of the machine, so it goes on while the throughput is found too.
+	top := func() float64 {
+		l := t.lap(p)
+		l.effects(lapRuns)
+		return l.flatOut(lapRuns)
+	}
+	atStart := t.cpu()
+	rate := share * middle([]float64{top(), top(), top()})
+	atTop, began := t.cpu(), time.Now()
+	var times []time.Duration
+	for b.Loop() {
+		times = append(times, t.lap(p).steady(int(10*rate), rate)...)
+	}
+	used := t.cpu() - atTop
+	b.ReportMetric(used.Seconds()/time.Since(began).Seconds(), "cores")
+	b.ReportMetric(milliseconds(used)/float64(len(times)), "cpu-ms/run")
+	b.ReportMetric(milliseconds(atTop-atStart)/(3*lapRuns), "cpu-ms/run-at-top")
+	slices.Sort(times)
+	b.ReportMetric(rate, "runs/s")
+	b.ReportMetric(milliseconds(median(times)), "ms-p50")
+	b.ReportMetric(milliseconds(times[len(times)*99/100]), "ms-p99")
+}
+
+// cpu returns the CPU time that the master, the minion and the senders have used.
+func (t *track) cpu() time.Duration {
+	var own syscall.Rusage
+	require.NoError(t.t, syscall.Getrusage(syscall.RUSAGE_SELF, &own))
+	return t.master.cpu() + t.minions["m1"].cpu() + time.Duration(own.Utime.Nano()+own.Stime.Nano())
 }
 
 // BenchmarkCommandLine measures from the start of a command to its end.
@@ -100,7 +120,7 @@ func BenchmarkMemoryAtStart(b *testing.B) {
 	b.ReportMetric(minion, "MiB-minion")
 }
 
-// BenchmarkAfterAMillionRuns compares a master with one that has done a tenth as many. It takes about five minutes.
+// BenchmarkAfterAMillionRuns compares a master with one that has done a tenth as many. It takes about eight minutes.
 func BenchmarkAfterAMillionRuns(b *testing.B) {
 	for b.Loop() {
 		young, old := newTrack(b), newTrack(b)
@@ -109,9 +129,9 @@ func BenchmarkAfterAMillionRuns(b *testing.B) {
 		for range 10 {
 			old.lap(onMaster).send(100_000, sameFile)
 		}
-		ended := time.Now()
-		b.ReportMetric(young.heapAtRest(ended.Add(-restTime)), "MiB-heap-100k")
-		b.ReportMetric(old.heapAtRest(ended), "MiB-heap-1M")
+		heaps := heapsAtRest(young, old)
+		b.ReportMetric(heaps[0], "MiB-heap-100k")
+		b.ReportMetric(heaps[1], "MiB-heap-1M")
 
 		// They take turns, so that whatever else the machine does slows both alike.
 		var freshRates, oldRates []float64
@@ -130,15 +150,20 @@ func BenchmarkAfterAMillionRuns(b *testing.B) {
 // restTime is longer than the log's server keeps the blocks that it has written.
 const restTime = 15 * time.Second
 
-// heapAtRest returns the MiB that are live at the first collection after a rest. Go makes one every two minutes.
-func (t *track) heapAtRest(busyUntil time.Time) float64 {
-	const heap = "natron_heap_live_bytes"
-	<-time.After(time.Until(busyUntil.Add(restTime)))
-	for before, tick := t.scrape()[heap], time.Tick(100*time.Millisecond); ; <-tick {
-		if now := t.scrape()[heap]; now != before {
-			return now / (1 << 20)
+// heapsAtRest returns the MiB that are live in each master at the second collection after a rest.
+// The first leaves the buffers in the server's pools. An idle program makes one every two minutes.
+func heapsAtRest(tracks ...*track) []float64 {
+	<-time.After(restTime)
+	heaps, seen := make([]float64, len(tracks)), make([]int, len(tracks))
+	for tick := time.Tick(time.Second); slices.Min(seen) < 3; <-tick {
+		for i, t := range tracks {
+			if now := t.scrape()["natron_heap_live_bytes"] / (1 << 20); now != heaps[i] {
+				heaps[i] = now
+				seen[i]++
+			}
 		}
 	}
+	return heaps
 }
 
 // restart returns the time from a signal until the next master has ended a run.
