@@ -83,11 +83,11 @@ func (p *process) stop(signal os.Signal) result {
 }
 
 // await waits for a condition, and fails at once if the process ends without it.
+// It looks ever less often, as looking is work that slows what it waits for.
 func (p *process) await(what string, holds func() bool) {
 	p.t.Helper()
-	tick := time.Tick(5 * time.Millisecond)
-	for deadline := time.Now().Add(patience); ; <-tick {
-		hope := p.running() && time.Now().Before(deadline)
+	for began := time.Now(); ; <-time.After(min(5*time.Millisecond+time.Since(began)/20, 100*time.Millisecond)) {
+		hope := p.running() && time.Since(began) < patience
 		if holds() {
 			return
 		}
