@@ -4,7 +4,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
@@ -68,8 +67,8 @@ func prepareRealSalt(t *testing.T, tokenLife int, minions ...string) *realSalt {
 	account, err := user.Current()
 	require.NoError(t, err)
 	s := &realSalt{lab: makeLab(t), bin: filepath.Dir(api), daemons: map[string]*process{}}
-	ports := sparePorts(t, 3)
-	s.url = fmt.Sprint("https://127.0.0.1:", ports[2])
+	ports := []string{sparePort(t), sparePort(t), sparePort(t)}
+	s.url = "https://127.0.0.1:" + ports[2]
 	s.writeCertificate()
 	s.write("salt/runners/custom.py", customRunner)
 	s.write("salt/states/top.sls", "")
@@ -77,8 +76,8 @@ func prepareRealSalt(t *testing.T, tokenLife int, minions ...string) *realSalt {
 	s.write("salt/master/master", common+fmt.Sprintf(`id: saltmaster
 root_dir: @LAB@/salt/master
 interface: 127.0.0.1
-publish_port: %d
-ret_port: %d
+publish_port: %s
+ret_port: %s
 worker_threads: 3
 timeout: 30
 token_expire: %d
@@ -92,13 +91,13 @@ external_auth:
     natron: ['.*', '@runner', '@wheel']
     guest: [test.ping]
 netapi_enable_clients: [local_async, runner, runner_async, wheel]
-rest_cherrypy: {host: 127.0.0.1, port: %d, ssl_crt: @LAB@/salt/api.crt, ssl_key: @LAB@/salt/api.key}
+rest_cherrypy: {host: 127.0.0.1, port: %s, ssl_crt: @LAB@/salt/api.crt, ssl_key: @LAB@/salt/api.key}
 `, ports[0], ports[1], tokenLife, bridgePassword, ports[2]))
 	for _, id := range minions {
 		s.write("salt/"+id+"/minion", common+fmt.Sprintf(`id: %s
 root_dir: @LAB@/salt/%[1]s
 master: 127.0.0.1
-master_port: %d
+master_port: %s
 grains: {role: web}
 acceptance_wait_time: 1
 random_reauth_delay: 1
@@ -107,17 +106,6 @@ return_retry_tries: 20
 `, id, ports[1]))
 	}
 	return s
-}
-
-func sparePorts(t *testing.T, n int) (ports []int) {
-	t.Helper()
-	for range n {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
-	}
-	return ports
 }
 
 // writeCertificate gives salt-api the certificate of Go's test servers, which is good for loopback.

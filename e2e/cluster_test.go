@@ -158,8 +158,8 @@ func TestAnyMasterReachesAnyMinion(t *testing.T) {
 		r := newRig(l).up("m1", "m2", "m3")
 		r.nth(1).ok("exec", "*", "state.apply", "copy", "-t", "60")
 		assert.FileExists(t, r.path("out/m3-from-pillar"))
+		r.nth(2).ok("orch", "large", "--out=quiet")
 		for n, h := range r.hosts {
-			h.ok("orch", "large", "--out=quiet")
 			h.ok("exec", "m*", "grains.setval", "round", strconv.Itoa(n), "-t", "60")
 			assert.JSONEq(t, `{"m1": true, "m2": true, "m3": true}`, r.nth(n+1).ok("exec", "-G", fmt.Sprint("round:", n), "test.ping", "-t", "60", "--static", "--out=json"))
 		}

@@ -265,7 +265,7 @@ everywhere:
 
 func TestServingDemoFitsAPhone(t *testing.T) {
 	chromium(t)
-	l := makeLab(t)
+	l := newLab(t)
 	demo := l.start(l.command("natron", "demo", "--serve"))
 	demo.awaitText("Ctrl-C")
 	link := regexp.MustCompile(`(http://\S+)(/ui/\S+)`).FindStringSubmatch(demo.stdout.String())

@@ -38,9 +38,8 @@ func (l *lab) startFleet(ids ...string) *fleet {
 	l.t.Helper()
 	settings, _ := l.read("master/master")
 	l.write("master/master", settings+"auto_accept: True\n")
+	l.write("master/master.d/ports.conf", fmt.Sprintf("ret_port: %s\nhttp: {host: 127.0.0.1, port: %s}\n", sparePort(l.t), sparePort(l.t)))
 	f := &fleet{l, l.startMaster(), map[string]*process{}}
-	l.write("master/master.d/ports.conf",
-		fmt.Sprintf("ret_port: %s\nhttp: {host: 127.0.0.1, port: %s}\n", f.port(f.master.natsURL), f.port(f.master.httpURL)))
 	f.startMinions(ids...)
 	return f
 }

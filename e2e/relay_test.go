@@ -41,12 +41,10 @@ var (
 // startSite starts the master. The YAML in oslo is added to that site's settings.
 func (l *lab) startSite(oslo string) *site {
 	l.t.Helper()
-	l.set("master", "publish_port: 0", fmt.Sprintf("sites:\n  oslo: {minions: ['oslo-*'], relays: ['%s', '%s'], %s}\n  rome: {minions: ['rome-*']}",
+	l.set("master", "publish_port: "+sparePort(l.t), fmt.Sprintf("sites:\n  oslo: {minions: ['oslo-*'], relays: ['%s', '%s'], %s}\n  rome: {minions: ['rome-*']}",
 		l.relayFinger("r1"), l.relayFinger("r2"), oslo))
 	f := l.startFleet()
-	s := &site{f, hubLine.FindStringSubmatch(f.master.stderr.String())[1]}
-	l.write("master/master.d/zz-hub.conf", "publish_port: "+l.port("tls://"+s.hub)+"\n")
-	return s
+	return &site{f, hubLine.FindStringSubmatch(f.master.stderr.String())[1]}
 }
 
 func (l *lab) relayKey(node string) (key nkeys.KeyPair, public string) {

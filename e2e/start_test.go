@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"regexp"
@@ -31,24 +29,13 @@ func TestDemo(t *testing.T) {
 	assert.Empty(t, left)
 }
 
-func listen(t testing.TB) (listener net.Listener, port string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	return listener, fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
-}
-
 func TestInitThenItsPrintedCommands(t *testing.T) {
 	l := newLab(t)
-	reserved, port := listen(t)
-	retReserved, retPort := listen(t)
-	r := l.run(l.command("natron", "init", "it's new", "--port", port, "--ret-port", retPort))
+	r := l.run(l.command("natron", "init", "it's new", "--port", sparePort(t), "--ret-port", sparePort(t)))
 	require.Zero(t, r.code, r.stderr)
 	blocks := regexp.MustCompile(`(?m)^  cd .*\n(  .*\n)+`).FindAllString(r.stdout, -1)
 	require.Len(t, blocks, 5, r.stdout)
 
-	require.NoError(t, reserved.Close())
-	require.NoError(t, retReserved.Close())
 	m := l.start(l.command("sh", "-ec", strings.Replace(blocks[0], "natron master", "exec natron master", 1))).ready()
 	r = l.run(l.command("sh", "-ec", blocks[1]))
 	require.Zero(t, r.code, r.stdout+r.stderr)

@@ -24,11 +24,7 @@ func TestTutorial(t *testing.T) {
 	l := newLab(t)
 	text, err := os.ReadFile("../docs/tutorial.md")
 	require.NoError(t, err)
-	web, port := listen(t)
-	bus, retPort := listen(t)
-	require.NoError(t, web.Close())
-	require.NoError(t, bus.Close())
-	page := strings.NewReplacer("8000", port, "4506", retPort).Replace(string(text))
+	page := strings.NewReplacer("8000", sparePort(t), "4506", sparePort(t)).Replace(string(text))
 
 	r := l.startReader()
 	for _, block := range regexp.MustCompile("(?ms)^```(.*?)\n(.*?)^```$").FindAllStringSubmatch(page, -1) {
