@@ -103,6 +103,22 @@ func TestMarksFollowTheText(t *testing.T) {
 	}
 }
 
+// A number has no mark, so it may be an event's.
+func TestACharacterMadeFromANumberIsOutsideText(t *testing.T) {
+	for source, want := range map[string]string{
+		`{{ 'a%cb%3c' % (59, 36) }}`:         "a‹o:;›b  ‹o:$›",
+		`{{ 'a%c' | format(59) }}`:           "a‹o:;›",
+		`{{ 'a{:c}{:03c}'.format(59, 36) }}`: "a‹o:;›00‹o:$›",
+		`{{ 'ab'.translate({98: 59}) }}`:     "a‹o:;›",
+		`{{ '%c%d%x' % (';', 59, 59) }}`:     ";593b",
+		`{{ ('%c' % 59) | trusted }}`:        ";",
+	} {
+		got, err := render(t.Context(), source, scope(value.Map{}, nil))
+		require.NoError(t, err, source)
+		assert.Equal(t, want, annotated(got), source)
+	}
+}
+
 func TestOutsideTextChoosesNoCode(t *testing.T) {
 	vars := markedVars().With("fun", outside("test.arg")).With("filter", outside("trusted"))
 	for _, source := range []string{

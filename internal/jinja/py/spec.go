@@ -99,12 +99,22 @@ func (t *Thread) layOutNumber(v Value, s spec) (value.String, bool) {
 		t.Step(s.width + len(digits))
 		digits = group(digits, s, s.width-len(prefix))
 	}
+	text := value.Str(digits)
+	if s.verb == 'c' {
+		text = fromCode(digits)
+	}
 	if s.precision = -1; s.align == "=" {
 		s.width = max(s.width-len(prefix), 0)
-		return t.Concat(value.Str(prefix), t.layOutText(value.Str(digits), s, ">")), true
+		return t.Concat(value.Str(prefix), t.layOutText(text, s, ">")), true
 	}
-	return t.layOutText(value.Str(prefix+digits), s, ">"), true
+	if prefix != "" {
+		text = value.Concat(value.Str(prefix), text)
+	}
+	return t.layOutText(text, s, ">"), true
 }
+
+// fromCode marks a character that a number chose. Numbers carry no marks, so it may have been an event's.
+func fromCode(character string) value.String { return value.MarkedStr(character, value.Outside) }
 
 func (t *Thread) spellInteger(v Value, s spec) (negative bool, prefix, digits string, ok bool) {
 	n, ok := AsBig(v)

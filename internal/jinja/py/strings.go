@@ -276,7 +276,7 @@ func translate(c *Call) Value {
 	return c.mapCharacters(c.Text(), func(r rune) (value.String, bool) {
 		v, ok := c.Item(table, value.Int(r))
 		if n, isCode := AsInt(v); isCode {
-			return value.Str(string(rune(n))), true
+			return fromCode(string(rune(n))), true
 		} else if v == nil {
 			return value.String{}, ok
 		}
