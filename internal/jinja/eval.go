@@ -9,13 +9,13 @@ import (
 	"github.com/natron/natron/value"
 )
 
-func (r *renderer) eval(f *frame, x syntax.Expr) py.Value {
-	if r.sketch != nil {
-		r.Step(1)
-		return r.guess(f, x)
-	}
+func (r *renderer) eval(f *frame, x syntax.Expr) (v py.Value) {
 	r.Enter()
-	v := r.expression(f, x)
+	if r.sketch != nil {
+		v = r.guess(f, x)
+	} else {
+		v = r.expression(f, x)
+	}
 	r.Leave()
 	return v
 }

@@ -21,6 +21,7 @@ type renderer struct {
 	loaded  map[string]*Template
 	modules map[*Template]*module
 	sketch  *Sketch // nil in a real render
+	ending  bool    // a sketch has met a limit
 }
 
 // setting is what code takes from where it was written, rather than from its caller.

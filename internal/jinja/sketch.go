@@ -135,8 +135,12 @@ func (r *renderer) truth(v py.Value) bool {
 func (r *renderer) attempt(run func()) (ok bool) {
 	setting, out, calls, depth := r.setting, r.out, r.calls, r.Depth()
 	defer func() {
+		if r.ending { // to panic anew at each level would take the square of the depth
+			return
+		}
 		cause := recover()
 		if f, failed := cause.(py.Failure); failed && (errors.Is(f.Err, ErrLimit) || r.Context.Err() != nil) {
+			r.ending = true
 			panic(f)
 		}
 		if cause != nil {

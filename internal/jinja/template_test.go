@@ -95,6 +95,16 @@ func TestASketchOutlastsManyFailures(t *testing.T) {
 	assert.Equal(t, "end", out.Text.Text())
 }
 
+func TestLongChainsReachTheLimitOfDepth(t *testing.T) {
+	for _, link := range []string{"+1", ".a", "[0]", "()", "|abs", " if 1", " or 1"} {
+		template := parse(t, "{{ x"+strings.Repeat(link, 6000)+" }}")
+		for _, salt := range []jinja.Caller{nil, jinja.NewSketch(func(string) bool { return true })} {
+			_, err := template.Render(t.Context(), jinja.Scope{Salt: salt})
+			assert.ErrorContains(t, err, "5000 deep", "%s with %T", link, salt)
+		}
+	}
+}
+
 func TestEachRenderChangesItsOwnCopy(t *testing.T) {
 	const shared = `{"hosts":["a"],"db":{"users":[{"n":0}]}}`
 	pillar, err := value.ParseJSON(shared, 0)
