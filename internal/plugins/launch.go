@@ -167,10 +167,10 @@ func excerpt(text string, secrets guard.Secrets, end bool) string {
 	return strings.ToValidUTF8(secrets.Outside(text[:window]).Slice(0, shown).String(), "?") + "..."
 }
 
-// environment is natron's, without systemd's socket or the call of a plugin that has started it.
+// environment leaves out the call of a plugin that has started natron.
 func environment() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "NOTIFY_SOCKET=") || strings.HasPrefix(entry, argPrefix) || strings.HasPrefix(entry, testVariable)
+	return slices.DeleteFunc(proc.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, argPrefix) || strings.HasPrefix(entry, testVariable)
 	})
 }
 

@@ -24,7 +24,7 @@ type Command struct {
 	Args []string
 	// Dir is the working directory, or "" for natron's.
 	Dir string
-	// Env is the whole environment, in which a later entry wins. Nil stands for natron's.
+	// Env is the whole environment, in which a later entry wins. Nil stands for [Environ].
 	Env   []string
 	Stdin string
 	// Umask and Account are natron's own unless set.
@@ -152,7 +152,7 @@ func (c Command) prepare() (*exec.Cmd, error) {
 		return nil, errors.New("the command is empty")
 	}
 	if c.Env == nil {
-		c.Env = os.Environ()
+		c.Env = Environ()
 	}
 	program, err := c.program()
 	if err != nil {

@@ -32,6 +32,12 @@ func Which(name, path string) (program string, found bool) {
 	return "", false
 }
 
+// Environ returns natron's environment as a program may have it: without the socket
+// on which that could speak to systemd in natron's name.
+func Environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
+}
+
 // Getenv returns the value that name has in env.
 func Getenv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {

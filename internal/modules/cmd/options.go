@@ -14,7 +14,6 @@ import (
 	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/guard"
-	"github.com/natron/natron/internal/modules/system/host"
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/internal/shell"
 	"github.com/natron/natron/value"
@@ -120,7 +119,7 @@ func (o options) directory(account *proc.Account) (string, error) {
 func (o options) environment(account *proc.Account) ([]string, error) {
 	env := []string{}
 	if !o.CleanEnv {
-		env = host.Environ()
+		env = proc.Environ()
 	}
 	if account != nil {
 		env = append(env, "HOME="+account.Home, "USER="+account.Name, "LOGNAME="+account.Name)

@@ -62,7 +62,7 @@ func (h Host) Exec(ctx context.Context, c proc.Command) (stdout string, err erro
 		return "", fmt.Errorf("this host has no %s program", name)
 	}
 	c.Args = slices.Concat([]string{program}, c.Args[1:])
-	c.Env = slices.Concat(Environ(), c.Env, []string{"LC_ALL=C"})
+	c.Env = slices.Concat(proc.Environ(), c.Env, []string{"LC_ALL=C"})
 	c.Dir = "/"
 	result, err := h.Runner.Run(ctx, c)
 	if err != nil {
@@ -72,12 +72,6 @@ func (h Host) Exec(ctx context.Context, c proc.Command) (stdout string, err erro
 		return result.Stdout, &ExitError{name, result.Code, cmp.Or(strings.TrimSpace(result.Stderr), strings.TrimSpace(result.Stdout))}
 	}
 	return result.Stdout, nil
-}
-
-// Environ returns natron's environment as a program may have it: without the socket
-// on which that could speak to systemd in natron's name.
-func Environ() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "NOTIFY_SOCKET=") })
 }
 
 // ExitError is the error for a program that failed.
