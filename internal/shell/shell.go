@@ -39,6 +39,9 @@ func Known(program string) bool {
 	return false
 }
 
+// Quote returns text as one word of a command. It is not for outside text, which [Prepare] takes by its marks.
+func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
 // Prepare makes a command ready for the given shell. A command without outside
 // or secret text is returned as it is.
 func Prepare(command value.String, shell string) (Script, error) {

@@ -29,7 +29,7 @@ func (script) insert(path string, command value.Value) value.Value {
 		return value.NewList(slices.Insert(words.Items(), 1, value.Value(value.Str(path)))...)
 	}
 	args, _ := command.(value.String)
-	return value.Concat(value.Str("'"+strings.ReplaceAll(path, "'", `'\''`)+"' "), args)
+	return value.Concat(value.Str(shell.Quote(path)+" "), args)
 }
 
 type templateVars struct {

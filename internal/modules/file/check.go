@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/natron/natron/internal/shell"
 	"github.com/natron/natron/orchestrate"
 	"github.com/natron/natron/value"
 )
@@ -48,7 +49,7 @@ func (in *installation) check(ctx context.Context, path string) error {
 	if err := in.final().set(path); err != nil {
 		return err
 	}
-	argument := value.Str(" '" + strings.ReplaceAll(path, "'", `'\''`) + "'")
+	argument := value.Str(" " + shell.Quote(path))
 	for _, command := range in.CheckCmd {
 		args := value.NewList(value.Concat(trimRight(command, "\n"), argument))
 		ran, err := in.Invoke(ctx, orchestrate.Module, "cmd.run_all", args, value.NewMap(value.F("python_shell", value.Bool(true))))
