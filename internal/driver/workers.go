@@ -115,7 +115,7 @@ func (w *workers) perform(e core.Perform) {
 		var sent stage.Outbox
 		result := w.driver.config.Host.Perform(ctx, e.Task, sent.Emit)
 		w.release(step)
-		w.report(core.Returned{Run: e.Run, Step: e.Step, Result: result, Emitted: sent.Take()})
+		w.report(core.Returned{Run: e.Run, Step: e.Step, Result: result, Emitted: sent.Events()})
 	})
 }
 

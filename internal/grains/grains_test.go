@@ -2,6 +2,7 @@ package grains
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"runtime"
 	"strings"
@@ -20,7 +21,7 @@ func open(t *testing.T, dir string) *Store {
 	t.Helper()
 	settings, err := config.LoadMinion(dir)
 	require.NoError(t, err)
-	store, err := Open(&settings.Common, settings.GrainsFile)
+	store, err := Open(&settings.Common, settings.GrainsFile, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	return store
 }
@@ -67,6 +68,15 @@ func TestPrecedence(t *testing.T) {
 	require.NoError(t, os.WriteFile(dir+"/minion", []byte("id: web1\ngrains: {role: settings}"), 0o644))
 	require.NoError(t, os.WriteFile(dir+"/grains", []byte("role: file\r\nos: Custom"), 0o644))
 	assert.Equal(t, `["web1","settings","Custom","salt"]`, pick(t, open(t, dir).Grains(), "id", "role", "os", "master"))
+}
+
+func TestStoringAGrainOfTheSettingsWarns(t *testing.T) {
+	var log strings.Builder
+	settings := &config.Common{Grains: value.NewMap(value.F("role", value.Str("web")))}
+	store, err := Open(settings, t.TempDir()+"/grains", slog.New(slog.NewTextHandler(&log, nil)))
+	require.NoError(t, err)
+	require.NoError(t, store.Update(set("role", value.Str("db"))))
+	assert.Contains(t, log.String(), "grain=role")
 }
 
 func TestUpdatesLastWithTheirMarks(t *testing.T) {

@@ -23,6 +23,7 @@ import (
 type Store struct {
 	settings *config.Common
 	path     string
+	logger   *slog.Logger
 	changed  chan struct{}
 
 	mu                                 sync.Mutex
@@ -32,8 +33,8 @@ type Store struct {
 
 // Open detects the grains and reads the grains file at path. With an empty path
 // there is no such file, and nothing can be stored.
-func Open(settings *config.Common, path string) (*Store, error) {
-	s := &Store{settings: settings, path: path, changed: make(chan struct{}, 1)}
+func Open(settings *config.Common, path string, logger *slog.Logger) (*Store, error) {
+	s := &Store{settings: settings, path: path, logger: logger, changed: make(chan struct{}, 1)}
 	if err := s.load(); err != nil {
 		return nil, err
 	}
@@ -159,7 +160,7 @@ func (s *Store) storedAfter(next value.Map) value.Map {
 		}
 		stored.Put(name, v)
 		if _, shadowed := s.settings.Grains.Lookup(name); shadowed {
-			slog.Warn("this grain is also in the settings, which win once grains are read again", "grain", name)
+			s.logger.Warn("this grain is also in the settings, which win once grains are read again", "grain", name)
 		}
 	}
 	return stored.Map()

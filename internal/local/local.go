@@ -67,7 +67,7 @@ func replaceRoots(s *config.Minion, name string, roots *config.Roots, dir string
 
 // Call calls a module function. If ctx ends, so do the commands that it has started.
 func Call(ctx context.Context, s *config.Minion, logger *slog.Logger, fun string, args value.List, kwargs value.Map) (orchestrate.Result, error) {
-	facts, err := grains.Open(&s.Common, s.GrainsFile)
+	facts, err := grains.Open(&s.Common, s.GrainsFile, logger)
 	if err != nil {
 		return orchestrate.Result{}, err
 	}

@@ -33,7 +33,7 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 	if err := processes.Reap(); err != nil {
 		m.logger.Warn("commands from before the crash may still be running", "error", err)
 	}
-	facts, err := grains.Open(&s.Common, "")
+	facts, err := grains.Open(&s.Common, "", m.logger)
 	if err != nil {
 		return err
 	}
@@ -77,3 +77,9 @@ func (m *Master) openEngine(ctx context.Context, rules *reactor.Rules) error {
 }
 
 func (m *Master) secretsKeyFile() string { return filepath.Join(m.settings.PKIDir(), secretsKeyFile) }
+
+// emit stores an event of the master's own.
+func (m *Master) emit(ctx context.Context, tag string, data value.Map) error {
+	_, err := m.driver.Emit(ctx, reactor.Event{Tag: tag, Data: data, Source: "master"})
+	return err
+}

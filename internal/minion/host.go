@@ -51,7 +51,7 @@ type host struct {
 }
 
 func newHost(s *config.Minion, l *link.Link, logger *slog.Logger) (*host, error) {
-	facts, err := grains.Open(&s.Common, s.GrainsFile)
+	facts, err := grains.Open(&s.Common, s.GrainsFile, logger)
 	if err != nil {
 		return nil, err
 	}

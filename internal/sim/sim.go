@@ -93,7 +93,7 @@ func New(ctx context.Context, site Site, world World) (*Sim, error) {
 	}
 	settings := site.Settings.Common
 	settings.ExtPillar, settings.GPGKeyDir = nil, "" // either would run commands
-	facts, err := grains.Open(&settings, "")
+	facts, err := grains.Open(&settings, "", slog.New(slog.DiscardHandler))
 	if err != nil {
 		return nil, err
 	}

@@ -86,7 +86,7 @@ func (s *Sim) perform(ctx context.Context, e core.Perform) {
 	var sent stage.Outbox
 	result := s.stepHost.Perform(ctx, e.Task, sent.Emit)
 	done := s.now.Add(step.stub.Takes)
-	returned := core.Returned{Run: e.Run, Step: e.Step, Result: result, Emitted: sent.Take()}
+	returned := core.Returned{Run: e.Run, Step: e.Step, Result: result, Emitted: sent.Events()}
 	if s.current.real && (result.Await != nil || e.Task.Wake != nil) {
 		s.Tell(s.now, returned) // it is the wait that takes the time
 	} else {

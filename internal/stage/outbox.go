@@ -34,8 +34,8 @@ func (o *Outbox) Emit(_ context.Context, tag string, data value.Map) error {
 	return nil
 }
 
-// Take returns the events in the order in which they were sent.
-func (o *Outbox) Take() []core.Emission {
+// Events returns the events in the order in which they were sent.
+func (o *Outbox) Events() []core.Emission {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.events

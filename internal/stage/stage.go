@@ -48,7 +48,7 @@ func (s *Stage) Render(ctx context.Context, e core.Render) core.Rendered {
 		})
 		out.Errors = append(out.Errors, messages(err, e.Event, e.Match.Pillar, s.Opts)...)
 	}
-	out.Emitted = sent.Take()
+	out.Emitted = sent.Events()
 	return out
 }
 
@@ -110,7 +110,7 @@ func (s *Stage) Compile(ctx context.Context, e core.Compile) core.Compiled {
 		out.Planned.Plan, err = call.Compile(ctx, orchestrate.CompileOptions{Mods: book.Mods, Exclude: book.Exclude})
 		return err
 	})
-	out.Emitted, out.Errors = sent.Take(), messages(err, e.Event, e.Request.Args, e.Request.Kwargs, out.Base.Pillar, s.Opts)
+	out.Emitted, out.Errors = sent.Events(), messages(err, e.Event, e.Request.Args, e.Request.Kwargs, out.Base.Pillar, s.Opts)
 	return out
 }
 

@@ -2,6 +2,7 @@ package grains
 
 import (
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
@@ -23,7 +24,7 @@ func minion(t *testing.T) (*orchestrate.Call, *grains.Store) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "grains")
 	require.NoError(t, os.WriteFile(path, []byte(sample), 0o600))
-	store, err := grains.Open(&config.Common{}, path)
+	store, err := grains.Open(&config.Common{}, path, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	return calltest.NewCall(Functions(store)...), store
 }
