@@ -16,8 +16,8 @@ type Event struct {
 	Data value.Map `pack:"data"`
 	// Time is when natron took the event.
 	Time time.Time `pack:"time"`
-	// Source says how it came: "webhook", "api", "nats", "minion:ID", "master",
-	// "cron" or "trigger".
+	// Source says how it came: "webhook", "api", "nats", "nats:SOURCE", "minion:ID",
+	// "minion:ID/call" (from natron call on that minion), "salt", "master", "cron" or "trigger".
 	Source string `pack:"source"`
 	Cause  Cause  `pack:"cause"`
 	// Delivery, if set, is the same for each time that a sender delivers this event.

@@ -1,4 +1,5 @@
-// Package bus runs the embedded NATS server, and says who may do what on it.
+// Package bus runs the embedded NATS server, or reaches servers that are not the master's own,
+// and says who may do what on them.
 package bus
 
 import (

@@ -7,18 +7,13 @@ import (
 	"github.com/natron/natron/internal/access/policy"
 	"github.com/natron/natron/internal/bus"
 	"github.com/natron/natron/internal/ingest"
-	"github.com/natron/natron/reactor"
-	"github.com/natron/natron/value"
 )
 
 func (m *Master) openAccess(ctx context.Context, minions access.Roster) (err error) {
 	m.senders = access.NewConnections(m.bus)
 	m.access, err = access.Open(ctx, m.store, access.Options{
 		EmitToken: m.token, Backends: m.settings.Backends, LoginLife: m.settings.TokenExpire, Roster: minions, Logger: m.logger,
-		Emit: func(ctx context.Context, tag string, data value.Map) error {
-			_, err := m.driver.Emit(ctx, reactor.Event{Tag: tag, Data: data, Source: "master"})
-			return err
-		},
+		Emit: m.emit,
 	})
 	return err
 }

@@ -19,19 +19,13 @@ import (
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/orchestrate"
-	"github.com/natron/natron/reactor"
-	"github.com/natron/natron/value"
 )
 
 // openFleet assembles the master's side of its minions, and returns its functions.
 func (m *Master) openFleet(ctx context.Context, files *tree.Tree) ([]orchestrate.Function, error) {
 	s := m.settings
 	accepted, err := keys.Open(ctx, m.store, keys.Options{
-		AutoAccept: s.AutoAccept, Logger: m.logger, Revoked: m.revoke,
-		Emit: func(ctx context.Context, tag string, data value.Map) error {
-			_, err := m.driver.Emit(ctx, reactor.Event{Tag: tag, Data: data, Source: "master"})
-			return err
-		},
+		AutoAccept: s.AutoAccept, Logger: m.logger, Revoked: m.revoke, Emit: m.emit,
 	})
 	if err != nil {
 		return nil, err

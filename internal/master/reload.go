@@ -128,8 +128,7 @@ func (m *Master) refuseReload(ctx context.Context, cause error) {
 }
 
 func (m *Master) tell(ctx context.Context, tag string, fact value.Field, before error) {
-	_, err := m.driver.Emit(ctx, reactor.Event{Tag: tag, Data: value.NewMap(fact), Source: "master"})
-	if err = errors.Join(before, err); err != nil && ctx.Err() == nil {
+	if err := errors.Join(before, m.emit(ctx, tag, value.NewMap(fact))); err != nil && ctx.Err() == nil {
 		m.logger.Error("cannot record a change of the rules", "error", err)
 	}
 }

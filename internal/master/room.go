@@ -16,6 +16,7 @@ import (
 
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/lockfile"
+	"github.com/natron/natron/internal/sleep"
 )
 
 // roomToStart is enough to recover the log, and to go on with open runs for a while.
@@ -52,12 +53,7 @@ func AwaitRoom(ctx context.Context, settings *config.Master, pause time.Duration
 		serving.Go(func() { _ = serve(ctx, ctx, listener, http.HandlerFunc(refuseAsFull), logger) })
 	}
 	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(pause):
-		}
-		if !DiskFull(tryDisk(settings.DataDir())) {
+		if !sleep.For(ctx, pause) || !DiskFull(tryDisk(settings.DataDir())) {
 			return nil
 		}
 	}
