@@ -18,20 +18,21 @@ func run(t *testing.T, argv ...string) (code int, stdout, stderr string) {
 
 func TestMistakesOnTheCommandLine(t *testing.T) {
 	for line, says := range map[string]string{
-		"natron ocrh":                       `unknown command "ocrh"; closest is "orch"`,
-		"natron runs lst":                   `closest is "list"`,
-		"natron completion tcsh":            `unknown command "tcsh"`,
-		"natron orch":                       "name the runbook",
-		"natron runs show":                  "name the run",
-		"natron runs cancel 1 2":            `"2" is one too many`,
-		"natron version --out xml":          "use one of highstate, json",
-		"natron version --nope":             "unknown flag: --nope",
-		"natron events --since yesterday":   "want an age such as",
-		"natron runs list --limit -1":       "from 0 up",
-		"natron version -l loud":            `unknown log level "loud"`,
-		"natron version --state-output all": "unknown state output",
-		"salt-master -d":                    "stays in the foreground",
-		"/usr/bin/salt-call --local":        `See "salt-call --help"`,
+		"natron ocrh":                     `unknown command "ocrh"; closest is "orch"`,
+		"natron runs lst":                 `closest is "list"`,
+		"natron completion tcsh":          `unknown command "tcsh"`,
+		"natron orch":                     "name the runbook",
+		"natron runs show":                "name the run",
+		"natron runs cancel 1 2":          `"2" is one too many`,
+		"natron version --out xml":        "use one of highstate, json",
+		"natron version --nope":           "unknown flag: --nope",
+		"natron events --since yesterday": "want an age such as",
+		"natron runs list --limit -1":     "from 0 up",
+		"natron events --as-test e1 --url https://master.invalid": "takes no --url",
+		"natron version -l loud":                                  `unknown log level "loud"`,
+		"natron version --state-output all":                       "unknown state output",
+		"salt-master -d":                                          "stays in the foreground",
+		"/usr/bin/salt-call --local":                              `See "salt-call --help"`,
 	} {
 		code, stdout, stderr := run(t, strings.Fields(line)...)
 		assert.Equal(t, exitUsage, code, line)

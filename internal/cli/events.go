@@ -37,6 +37,12 @@ Given an event's id, show that event and what each rule made of it.`,
 	follow := cmd.Flags().BoolP("follow", "f", false, "after listing past events, follow new ones")
 	cmd.MarkFlagsMutuallyExclusive("until", "follow")
 	asTest := cmd.Flags().String("as-test", "", "print a test for natron test that expects what happened to the event of this `ID`")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *asTest != "" {
+			return a.onlyHere("events --as-test")
+		}
+		return nil
+	}
 	cmd.RunE = a.asClient(func(ctx context.Context, s *session, args []string) error {
 		if *asTest != "" {
 			return s.printAsTest(ctx, *asTest)
