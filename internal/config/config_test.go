@@ -245,6 +245,14 @@ func TestUTF16IsRefusedByName(t *testing.T) {
 	assert.ErrorContains(t, err, "master: the file is saved in UTF-16; save it in UTF-8")
 }
 
+func TestAMisnamedFileIsNotPassedOver(t *testing.T) {
+	for _, name := range []string{"master.txt", "master.yaml"} {
+		_, err := LoadMaster(dirOf(t, "-- "+name+" --\nid: a\n"))
+		require.ErrorContains(t, err, name+": this file is not read; name it master, without an ending")
+	}
+	assert.Equal(t, "b", master(t, "-- master.txt --\nid: a\n-- master --\nid: b\n").ID)
+}
+
 func TestAGuessLeadsToNoOtherMaster(t *testing.T) {
 	dir := t.TempDir()
 	assert.Empty(t, GuessSocket(filepath.Join(dir, "mistyped")))

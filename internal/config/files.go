@@ -37,7 +37,23 @@ func (l *loader) readAll(role string) value.Map {
 		defaults = settings
 	}
 	dropIns := l.include(main, defaults, "default_include")
-	return traverse.Overlay(traverse.Overlay(settings, dropIns), l.include(main, settings, "include"))
+	all := traverse.Overlay(traverse.Overlay(settings, dropIns), l.include(main, settings, "include"))
+	if all.Len() == 0 {
+		l.refuseMisnamed(filepath.Join(l.dir, role))
+	}
+	return all
+}
+
+// refuseMisnamed keeps a daemon from starting on the defaults when an editor has given its file an ending.
+func (l *loader) refuseMisnamed(path string) {
+	if _, err := os.Stat(path); err == nil {
+		return
+	}
+	for _, ending := range []string{".txt", ".yaml", ".yml", ".conf"} {
+		if _, err := os.Stat(path + ending); err == nil {
+			l.faults = append(l.faults, &Fault{File: path + ending, Err: fmt.Errorf("this file is not read; name it %s, without an ending", filepath.Base(path))})
+		}
+	}
 }
 
 // include merges the files that the setting called name lists.
