@@ -47,7 +47,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 	if o.Dir != "" {
 		if !HoldsSettings(o.Dir) {
-			return Report{}, fmt.Errorf("%s holds no settings; name a directory that does with -c, or the files to check", o.Dir)
+			return Report{}, fmt.Errorf("%s holds no settings, such as a file called just master; name a directory that does with -c, or the files to check", o.Dir)
 		}
 		c.readSettings(ctx, o)
 	}

@@ -72,6 +72,22 @@ func TestAnnotatedTrees(t *testing.T) {
 	}
 }
 
+func TestSettingsThatWouldDoNothingAreNamed(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "master", "file_roots: {base: [s]}\npillar_roots: {base: [p]}\ninclude: master.d/read.yaml\nrules: []\n")
+	for _, name := range []string{"read.yaml", "read.conf", "off.conf.disabled", "unread.conf.txt"} {
+		write(t, dir, "master.d/"+name, "")
+	}
+	var found []string
+	for _, f := range run(t, dir).Findings {
+		found = append(found, fmt.Sprintf("%s %s: %s", strings.TrimPrefix(f.Where(), dir), f.Kind, f.Message))
+	}
+	assert.ElementsMatch(t, []string{
+		"/master:4 warning: rules: natron does not read this; the list of rules is called reactor",
+		"/master.d/unread.conf.txt warning: this file is not read, as its name does not end in .conf",
+	}, found)
+}
+
 func TestATemplateHasNoEffects(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was made") }))
 	defer server.Close()

@@ -61,6 +61,8 @@ func (c *checker) readSettings(ctx context.Context, o Options) {
 		}
 		_, ruleFaults := o.Rules(master)
 		c.noteSettings(&master.Common, errors.Join(err, ruleFaults))
+		c.noteUnread(&master.Common, "master.d")
+		c.noteStrayRules(master)
 		c.readBridge(master)
 		states := c.addRoots(&master.Common)
 		for _, entry := range master.Reactor {
@@ -72,6 +74,7 @@ func (c *checker) readSettings(ctx context.Context, o Options) {
 	if hasSettings(o.Dir, "minion") {
 		minion, err := config.LoadMinion(o.Dir)
 		c.noteSettings(&minion.Common, err)
+		c.noteUnread(&minion.Common, "minion.d")
 		states := &site{guessed: true, opts: minion.Opts} // they are its master's
 		if minion.Opts.Get("file_client") == value.Str("local") {
 			states = c.addRoots(&minion.Common)
@@ -89,6 +92,25 @@ func (c *checker) noteSettings(settings *config.Common, faults error) {
 		f := findingf(place{Path: s.File, Line: s.Line}, Ignored, "natron ignores the setting %s", s.Name)
 		f.Lack = Lack{Group: "Ignored settings", Name: s.Name}
 		c.findings = append(c.findings, f)
+	}
+}
+
+// noteUnread warns of files that look like settings, and that only their ending keeps from being read.
+func (c *checker) noteUnread(settings *config.Common, folder string) {
+	entries, _ := os.ReadDir(filepath.Join(settings.Dir, folder))
+	for _, entry := range entries {
+		path := filepath.Join(settings.Dir, folder, entry.Name())
+		if slices.Contains([]string{".txt", ".yaml", ".yml"}, filepath.Ext(path)) && !slices.Contains(settings.Files, path) {
+			c.findings = append(c.findings, findingf(place{Path: path}, Warning, "this file is not read, as its name does not end in .conf"))
+		}
+	}
+}
+
+// noteStrayRules warns of a likely name for the rules, which would pass as a setting of the user's own.
+func (c *checker) noteStrayRules(master *config.Master) {
+	if len(master.Reactor) == 0 && master.Opts.Has("rules") {
+		found := findingOf(master.FaultAt(errors.New("natron does not read this; the list of rules is called reactor"), "rules"), master.Dir, Warning)
+		c.findings = append(c.findings, found)
 	}
 }
 
@@ -155,7 +177,7 @@ func (c *checker) readRule(ctx context.Context, entry config.Located, dir string
 		}
 	}
 	for name, v := range rule.Pillar.All() {
-		if text := textOf(v); strings.HasPrefix(text, "{{") && strings.HasSuffix(text, "}}") {
+		if text := textOf(v); strings.HasPrefix(strings.TrimPrefix(text, "$"), "{{") && strings.HasSuffix(text, "}}") {
 			at := place{Path: entry.File, Line: entry.Line(value.Str("pillar"), name)}
 			c.findings = append(c.findings, findingf(at, Warning, "pillar: %v stays as it is written, as settings are not templates; write $[[ ... ]]", name))
 		}
