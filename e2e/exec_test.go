@@ -58,6 +58,7 @@ func TestExecNamesWhoIsMissing(t *testing.T) {
 	assert.Equal(t, 2, r.code)
 	assert.Contains(t, r.stderr, "No minions matched")
 	assert.Contains(t, r.stderr, "List them with:  natron key")
+	assert.Contains(t, f.natron("exec", "m1,m2", "test.ping").stderr, "add -L")
 
 	r = f.natron("exec", "m1", "m2", "test.ping")
 	assert.Equal(t, 64, r.code)

@@ -103,13 +103,14 @@ func TestApprovals(t *testing.T) {
 	assert.Contains(t, f.as("ann", "runs", "approve", id).stderr, "ann started this run")
 	assert.Contains(t, f.as("eve", "runs", "approve", id).stderr, "eve is not among the approvers: ann, bob")
 	assert.Equal(t, 1, f.as("eve", "runs", "reject", id).code)
-	assert.Contains(t, f.as("bob", "runs", "approve", id, "aks").stderr, `no step "aks" waits`)
+	assert.Contains(t, f.as("bob", "runs", "approve", id, "aks").stderr, `no step "aks" waits for approval; those that do: ask`)
+	assert.Contains(t, f.as("bob", "runs", "approve", "e1k7w2m9qd4h03ab").stderr, "the id of an event\nFind the id with:  natron why e1k7w2m9qd4h03ab")
 	status, _ := f.master.request(http.MethodPost, "/api/v1/runs/"+id+"/approve", f.master.token, "", api.UserHeader+": bob")
 	assert.NotEqual(t, http.StatusOK, status, "the token for events decides nothing")
 
 	assert.Zero(t, f.as("bob", "runs", "reject", id, "-m", "not on a Friday").code)
 	assert.Equal(t, "Rejected by bob: not on a Friday", f.awaitStatus(id, failed).said("ask", "comment"))
-	assert.Contains(t, f.as("bob", "runs", "approve", id).stderr, "waits for no approval")
+	assert.Contains(t, f.as("bob", "runs", "approve", id).stderr, "has the status failed, and waits for no approval")
 	assert.NotContains(t, f.as("bob", "runs", "show", id, "--follow").stderr, "Approve it")
 	assert.Empty(t, f.log())
 

@@ -11,7 +11,6 @@ import (
 	"github.com/natron/natron/internal/access/policy"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/history"
-	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/orchestrate"
 )
 
@@ -76,11 +75,11 @@ func openQuestion(run *history.Run, id string) (int, error) {
 	}
 	switch i := slices.Index(ids, id); {
 	case len(steps) == 0:
-		return 0, driver.Conflict(fmt.Sprintf("run %s is %s, and waits for no approval%s", run.ID, run.Status, nestedHint(run)))
+		return 0, driver.Conflict(fmt.Sprintf("run %s has the status %s, and waits for no approval%s", run.ID, run.Status, nestedHint(run)))
 	case i >= 0:
 		return steps[i], nil
 	case id != "":
-		return 0, driver.Conflict(fmt.Sprintf("no step %q waits for approval%s", id, suggest.Hint(id, ids)))
+		return 0, driver.Conflict(fmt.Sprintf("no step %q waits for approval; those that do: %s", id, strings.Join(ids, ", ")))
 	case len(steps) > 1:
 		return 0, driver.Conflict("several steps wait for approval; name one of " + strings.Join(ids, ", "))
 	}

@@ -56,7 +56,7 @@ A minion that is at work is awaited for as long as it takes.`,
 		if err != nil {
 			return err
 		}
-		return (&jobPrinter{session: s, execFlags: f, fun: words[1]}).follow(ctx, id)
+		return (&jobPrinter{session: s, execFlags: f, target: words[0], fun: words[1]}).follow(ctx, id)
 	})
 	return cmd
 }
@@ -117,6 +117,7 @@ func (f *execFlags) job(target string) value.Map {
 type jobPrinter struct {
 	*session
 	execFlags
+	target   string
 	fun      string
 	waiting  []string
 	total    int
@@ -139,6 +140,9 @@ func (p *jobPrinter) follow(ctx context.Context, id string) error {
 		return p.verdict(run)
 	case len(run.Jobs) == 0:
 		p.note("natron: %s\nOnly accepted minions count. List them with:  %s", run.Return.Value, p.spell("key"))
+		if p.targetType == "" && strings.Contains(p.target, ",") {
+			p.note("For a list of ids, add -L.")
+		}
 		return exit(exitNoMinions)
 	}
 	err = p.strangers(run)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/client"
+	"github.com/natron/natron/internal/ids"
 	"github.com/natron/natron/internal/output"
 	"github.com/natron/natron/orchestrate"
 )
@@ -33,6 +34,14 @@ func (a *app) ifMissing(err error, lister ...string) error {
 		return fmt.Errorf("%w\nFind the id with:  %s", err, a.spell(lister...))
 	}
 	return err
+}
+
+// ifNoRun knows that the id with which a webhook answers is easily taken for its run's.
+func (a *app) ifNoRun(err error, id string) error {
+	if ids.IsEvent(id) {
+		return a.ifMissing(fmt.Errorf("%w; that looks like the id of an event", err), "why", id)
+	}
+	return a.ifMissing(err, "runs", "list")
 }
 
 func status(s orchestrate.Status) output.Cell {

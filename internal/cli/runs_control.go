@@ -15,16 +15,16 @@ func newRunsCancel(a *app) *cobra.Command {
 		Args:  needsRun(),
 		RunE: a.asClient(func(ctx context.Context, s *session, args []string) error {
 			run, err := s.master.Cancel(ctx, args[0])
-			return s.confirm(run, err, "is cancelled")
+			return s.confirm(args[0], run, err, "is cancelled")
 		}),
 	}
 }
 
 // confirm says what a command has done to a run.
-func (s *session) confirm(run api.Run, err error, done string) error {
+func (s *session) confirm(id string, run api.Run, err error, done string) error {
 	switch {
 	case err != nil:
-		return s.ifMissing(err, "runs", "list")
+		return s.ifNoRun(err, id)
 	case !s.forPeople():
 		return s.printData(run)
 	}
@@ -43,7 +43,7 @@ succeeded do not run again, and a step for minions runs only on those where it f
 	cmd.RunE = a.asClient(func(ctx context.Context, s *session, args []string) error {
 		run, err := s.master.Retry(ctx, args[0])
 		if err != nil || *async {
-			return s.confirm(run, err, "goes on")
+			return s.confirm(args[0], run, err, "goes on")
 		}
 		return s.followShown(ctx, run.ID)
 	})
@@ -66,7 +66,7 @@ func newRunsDecide(a *app, verb, done, short string) *cobra.Command {
 			verdict.Step = args[1]
 		}
 		run, err := s.master.Decide(ctx, args[0], verb, verdict)
-		return s.confirm(run, err, done)
+		return s.confirm(args[0], run, err, done)
 	})
 	return cmd
 }

@@ -28,7 +28,7 @@ func newRunsShow(a *app) *cobra.Command {
 	cmd.RunE = a.asClient(func(ctx context.Context, s *session, args []string) error {
 		run, err := s.master.Run(ctx, args[0])
 		if err != nil {
-			return s.ifMissing(err, "runs", "list")
+			return s.ifNoRun(err, args[0])
 		}
 		if *graph {
 			return s.say("%s", mermaid(run))
