@@ -19,8 +19,9 @@ recorded() { go version -m "$prefix/bin/natron" | awk -v key="$1" -v column="$2"
 manuals() {
 	go run -trimpath ./packaging/cmd/manuals "$stage" "$version" "$(date -u -d "@$SOURCE_DATE_EPOCH" +%F)"
 	gzip -9n "$stage"/*/share/man/man1/*.1
-	install -D -m 644 -t "$doc" README.md LICENSE
+	install -D -m 644 -t "$doc" README.md CONTRIBUTING.md LICENSE
 	install -D -m 644 -t "$doc/docs" docs/*.*
+	git ls-files -z examples | xargs -0 -I {} install -D -m 644 {} "$doc/{}"
 }
 
 # notices prints the licences of what is linked in, which ask to go with a binary.
