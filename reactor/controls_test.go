@@ -73,6 +73,13 @@ func TestTriggerChecksParameters(t *testing.T) {
 	assert.Empty(t, rules.Match(event, time.Time{}, nil), "a sender cannot trigger by the tag")
 }
 
+func TestAMissingParameterNamesItsExpression(t *testing.T) {
+	rules, err := compile(t, "[{name: r, tag: t, orchestrate: x, params: {v: }, pillar: {v: '$[[ data.v ]]'}}]")
+	require.NoError(t, err)
+	matches := rules.Match(reactor.Event{Tag: "t"}, time.Time{}, nil)
+	assert.Contains(t, matches[0].Detail, `parameter "v" is missing, as $[[ data.v ]] is nil`)
+}
+
 func TestAParameterHasTheTypeOfItsDefault(t *testing.T) {
 	rules, err := compile(t, "[{name: r, orchestrate: x, params: {dry: {default: false}, n: {default: 1}, hosts: {default: [a]}, word: }}]")
 	require.NoError(t, err)

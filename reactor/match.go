@@ -217,7 +217,7 @@ func (c *compiled) withPillar(m Match, vars, given value.Map, byHand bool) (_ Ma
 	if m.Pillar, err = m.expand(template, vars); err != nil {
 		return m, err
 	}
-	m.Pillar, err = fillParams(c.Params, m.Pillar.Merge(given), m.Late)
+	m.Pillar, err = fillParams(c.Params, m.Pillar.Merge(given), m.Late, c.Pillar)
 	return m, err
 }
 

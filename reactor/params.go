@@ -11,6 +11,7 @@ import (
 	"github.com/natron/natron/internal/callargs"
 	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/eventtag"
+	"github.com/natron/natron/internal/expression"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
@@ -149,7 +150,8 @@ func (p Param) accept(v value.Value) (value.Value, error) {
 }
 
 // fillParams checks the parameters in a pillar, and adds the defaults. Those in late come later.
-func fillParams(params []Param, pillar, late value.Map) (value.Map, error) {
+// written is the pillar as the rule has it.
+func fillParams(params []Param, pillar, late, written value.Map) (value.Map, error) {
 	var errs []error
 	for _, p := range params {
 		v := pillar.Get(p.Name)
@@ -158,7 +160,11 @@ func fillParams(params []Param, pillar, late value.Map) (value.Map, error) {
 		}
 		if v == nil || late.Has(p.Name) {
 			if !p.Optional && !late.Has(p.Name) {
-				errs = append(errs, fmt.Errorf("parameter %q is missing", p.Name))
+				why := ""
+				if source := written.Get(p.Name); pillar.Has(p.Name) && expression.Holds(source) {
+					why = fmt.Sprintf(", as %v is nil", source)
+				}
+				errs = append(errs, fmt.Errorf("parameter %q is missing%s", p.Name, why))
 			}
 			continue
 		}
