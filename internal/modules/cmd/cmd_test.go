@@ -105,6 +105,19 @@ func TestRefusals(t *testing.T) {
 	modules.Refuses(t, "cmd.exec_code", map[string]string{"lang: sh, code: «id»": "run as code", "lang: «sh», code: id": "the command itself"})
 }
 
+func TestAnUnquotedCommandIsToldToUseQuotes(t *testing.T) {
+	modules := newCaller(t, orchestrate.Module, nil)
+	refusal := func(words ...string) string {
+		_, err := modules.Invoke(t.Context(), orchestrate.Module, "cmd.run", value.Strings(words...), value.Map{})
+		require.Error(t, err)
+		return err.Error()
+	}
+	assert.Regexp(t, `cwd: "hi" is not .*; a command of several words needs quotes`, refusal("echo", "hi", "there"))
+	assert.Contains(t, refusal("echo", "hi", "there", "no-such-user"), "needs quotes")
+	assert.NotContains(t, refusal("echo hi", "there"), "quotes")
+	assert.NotContains(t, refusal("echo", "/", "", "no-such-user"), "quotes")
+}
+
 func TestRunas(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can change users")

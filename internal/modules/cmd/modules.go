@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/natron/natron/internal/proc"
 	"github.com/natron/natron/orchestrate"
@@ -24,11 +25,20 @@ type commandArgs struct {
 	options
 }
 
+// looksUnquoted reports whether the second word of the command may have been taken for cwd.
+func (a commandArgs) looksUnquoted() bool {
+	command, isText := a.Cmd.(value.String)
+	return isText && !strings.Contains(command.Text(), " ") && a.Template.Len() == 0 && a.Cwd.Len() > 0 && !isDir(a.Cwd.Text())
+}
+
 func (f family) command(s streams, v view) func(context.Context, *orchestrate.Call, commandArgs) (orchestrate.Result, error) {
 	return func(ctx context.Context, call *orchestrate.Call, args commandArgs) (orchestrate.Result, error) {
 		args.RedirectStderr = args.RedirectStderr || s == merged
 		args.Background = args.Background || s == background
 		out, err := f.runCommand(ctx, call, args.Cmd, args.options)
+		if err != nil && args.looksUnquoted() {
+			err = fmt.Errorf("%w; a command of several words needs quotes, as in cmd.run 'echo hi there'", err)
+		}
 		if err != nil {
 			return orchestrate.Result{}, err
 		}
