@@ -76,6 +76,29 @@ func TestBindRefuses(t *testing.T) {
 	}
 }
 
+func TestAnUnknownArgumentMayBeMeantAsPillar(t *testing.T) {
+	type args struct {
+		Pillar value.Map `arg:"pillar"`
+	}
+	_, err := bind[args](t, "kwargs: {version: v1}")
+	require.EqualError(t, err, `m.f: unknown argument "version"; your own data goes in pillar, as in pillar='{version: ...}'`)
+	_, err = bind[args](t, "kwargs: {pilar: {}}")
+	require.EqualError(t, err, `m.f: unknown argument "pilar"; closest is "pillar"`)
+	_, err = bind[timing](t, "kwargs: {version: v1}")
+	require.EqualError(t, err, `m.f: unknown argument "version"`)
+}
+
+func TestAMinionSaysWhereARunbooksStepBelongs(t *testing.T) {
+	refusal := func(name string, functions ...orchestrate.Function) error {
+		_, err := newCall(nil, functions...).Invoke(t.Context(), orchestrate.State, name, value.List{}, value.Map{})
+		return err
+	}
+	require.ErrorContains(t, refusal("natron.approval"), `a minion has no state "natron.approval"; natron.* steps belong in a runbook`)
+	require.ErrorContains(t, refusal("salt.state"), "salt.* steps belong in a runbook")
+	onMaster := orchestrate.Function{About: orchestrate.About{Kind: orchestrate.State, Name: "natron.approval"}}
+	require.ErrorContains(t, refusal("natron.aproval", onMaster), `natron has no state "natron.aproval"; closest is "natron.approval"`)
+}
+
 func TestBindGathersTheRest(t *testing.T) {
 	type args struct {
 		First string     `arg:"first"`

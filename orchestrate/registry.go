@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
@@ -71,7 +72,13 @@ func (r *Registry) unknown(kind Kind, name string) error {
 			}
 		}
 	}
-	return fmt.Errorf("unknown function: natron has no %s %q%s", kind, name, suggest.Hint(name, r.Names(kind)))
+	names := r.Names(kind)
+	family, _, _ := strings.Cut(name, ".")
+	inFamily := func(other string) bool { return strings.HasPrefix(other, family+".") }
+	if kind == State && (family == "natron" || family == "salt") && !slices.ContainsFunc(names, inFamily) {
+		return fmt.Errorf("unknown function: a minion has no state %q; %s.* steps belong in a runbook, which `natron orch` runs on the master", name, family)
+	}
+	return fmt.Errorf("unknown function: natron has no %s %q%s", kind, name, suggest.Hint(name, names))
 }
 
 // Invoke calls a function with the context of c. The error is for a call that

@@ -161,11 +161,20 @@ func (s *signature) assign(args value.List, kwargs value.Map, unsupported []stri
 		case s.named >= 0:
 			named.Put(k, v)
 		default:
-			return nil, fmt.Errorf("unknown argument %q%s", key, suggest.Hint(key.Text(), slices.Collect(maps.Keys(s.byName))))
+			return nil, fmt.Errorf("unknown argument %q%s", key, s.hint(key))
 		}
 	}
 	if s.named >= 0 {
 		given[s.named] = argument{named.Map(), true}
 	}
 	return given, nil
+}
+
+// hint ends the error for an unknown argument. One that is no slip was likely meant as pillar.
+func (s *signature) hint(key value.String) string {
+	hint := suggest.Hint(key.Text(), slices.Collect(maps.Keys(s.byName)))
+	if _, takesPillar := s.byName["pillar"]; takesPillar && hint == "" {
+		return fmt.Sprintf("; your own data goes in pillar, as in pillar='{%s: ...}'", key)
+	}
+	return hint
 }
