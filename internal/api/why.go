@@ -13,10 +13,15 @@ import (
 	"github.com/natron/natron/internal/ids"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/orchestrate"
+	"github.com/natron/natron/value"
 )
 
-// maxLinks bounds the consequences in one answer.
-const maxLinks = 500
+const (
+	// maxLinks bounds the consequences in one answer.
+	maxLinks = 500
+	// maxFailedStates bounds the details of one job.
+	maxFailedStates = 10
+)
 
 // Link is one thing in a chain of causes. One of its first five fields is set.
 type Link struct {
@@ -26,7 +31,7 @@ type Link struct {
 	Job      *Job        `json:"job,omitempty"`
 	// Note says what is not shown, or why nothing followed.
 	Note string `json:"note,omitempty"`
-	// Details say why a run failed, or what it waits for.
+	// Details say why a run failed or what it waits for, or which states of a job failed.
 	Details []string `json:"details,omitempty"`
 	// Asked marks the one whose id was given.
 	Asked   bool   `json:"asked,omitempty"`
@@ -172,7 +177,9 @@ func (t *tracer) run(ctx context.Context, id string, below bool) (Link, error) {
 	}
 	for _, job := range run.Jobs {
 		if below || job.ID == t.asked {
-			link.Effects = append(link.Effects, Link{Job: new(withoutReturns(jobOf(run, job))), Asked: job.ID == t.asked && job.ID != id})
+			link.Effects = append(link.Effects, Link{
+				Job: new(withoutReturns(jobOf(run, job))), Details: failedStates(job.Answers), Asked: job.ID == t.asked && job.ID != id,
+			})
 		}
 	}
 	events, err := t.history.Caused(ctx, run)
@@ -196,6 +203,29 @@ func withoutReturns(job Job) Job {
 		job.Answers[i].Return = Any{}
 	}
 	return job
+}
+
+// failedStates names the states that failed on each minion, but not those that only followed from them.
+func failedStates(answers []orchestrate.Answer) (details []string) {
+	for _, a := range answers {
+		states, isMap := a.Return.(value.Map)
+		if !isMap || a.Status != orchestrate.MinionFailed {
+			continue
+		}
+		for _, entry := range states.All() {
+			state, _ := entry.(value.Map)
+			id, isState := state.Get("__id__").(value.String)
+			comment, _ := state.Get("comment").(value.String)
+			if !isState || state.Get("result") != value.Bool(false) || strings.HasPrefix(comment.Text(), "One or more requisite failed") {
+				continue
+			}
+			if len(details) == maxFailedStates {
+				return append(details, "and more; `natron runs show` has them all")
+			}
+			details = append(details, strings.TrimSuffix(fmt.Sprintf("state %s failed on %s: %s", brief(id.String()), a.Minion, brief(comment.String())), ": "))
+		}
+	}
+	return details
 }
 
 func detailsOf(run *history.Run) []string {

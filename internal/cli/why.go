@@ -83,6 +83,9 @@ func describeLink(link api.Link) (what string, state output.Cell, details string
 		return what, status(link.Run.Status), strings.Join(link.Details, "\n")
 	case link.Job != nil:
 		_, minions, _ := strings.Cut(minionResults([]api.Job{*link.Job}), "\n")
+		if len(link.Details) > 0 {
+			minions += "  " + strings.Join(link.Details, "\n  ") + "\n"
+		}
 		return fmt.Sprintf("job %s of %s", link.Job.JID, link.Job.Fun), output.Cell{Text: "for step " + link.Job.Step}, minions
 	}
 	return link.Note, output.Cell{}, ""
