@@ -182,6 +182,7 @@ func (c *checker) readRule(ctx context.Context, entry config.Located, dir string
 			c.findings = append(c.findings, findingf(at, Warning, "pillar: %v stays as it is written, as settings are not templates; write $[[ ... ]]", name))
 		}
 	}
+	c.noteHookFields(entry, rule)
 	for i, name := range rule.React {
 		if !strings.HasPrefix(name, "salt://") && !filepath.IsAbs(name) {
 			name = filepath.Join(dir, name)

@@ -23,6 +23,9 @@ import (
 // HookTag returns the tag of a request to /hook/path.
 func HookTag(path string) string { return strings.TrimRight("salt/netapi/hook/"+path, "/") }
 
+// HookFields lists the keys that the data of a webhook's event can have.
+func HookFields() []string { return []string{"post", "get", "headers", "body", "cloudevent"} }
+
 // Webhook returns the events for a request to /hook/path, with Salt's tag and data:
 // one, unless it is a batch. The hook, if there is one, has verified the request.
 func Webhook(r *http.Request, hook *hooks.Hook, path, body string) ([]reactor.Event, error) {
