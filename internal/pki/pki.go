@@ -27,7 +27,10 @@ import (
 const (
 	// ServerName is in the certificate of every master, whatever its address.
 	ServerName = "natron-master"
-	// CertFile and KeyFile are the authority's, in the directory of keys.
+)
+
+// The authority's files, in the directory of keys.
+const (
 	CertFile = "ca.crt"
 	KeyFile  = "ca.key"
 )
