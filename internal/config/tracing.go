@@ -42,7 +42,7 @@ func (t *Tracing) URL() string {
 	return u.String()
 }
 
-var headerName = lazy.Regexp("^[\\w!#$%&'*+.^`|~-]+$")
+var headerName = lazy.Regexp(`^[\w!#$%&'*+.^\x60|~-]+$`)
 
 // Header returns the headers to send.
 func (t *Tracing) Header() (http.Header, error) {

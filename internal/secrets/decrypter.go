@@ -2,21 +2,19 @@ package secrets
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"sync"
 
-	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/value"
 )
 
 // cacheSize is how many bytes of values a [Decrypter] remembers.
 const cacheSize = 32 << 20
 
-const agePattern = prefix + `[\w-]*`
-
 var (
-	ageValue = lazy.Regexp(agePattern)
-	anyValue = lazy.Regexp(agePattern + `|(?s)` + pgpBegin + `.*?(?:` + pgpEnd + `|$)`)
+	ageValue = regexp.MustCompile(prefix + `[\w-]*`)
+	anyValue = regexp.MustCompile(ageValue.String() + `|(?s)` + pgpBegin + `.*?(?:` + pgpEnd + `|$)`)
 )
 
 // Decrypter decrypts the values in texts, each only once. It is safe for concurrent use.
@@ -50,7 +48,7 @@ func (d *Decrypter) Decrypt(ctx context.Context, text value.String, gpg bool) (v
 	hadMessage := false
 	for stretch, marks := range text.Stretches() {
 		for marks&(value.Outside|value.Secret) == 0 {
-			at := pattern().FindStringIndex(stretch)
+			at := pattern.FindStringIndex(stretch)
 			if at == nil {
 				break
 			}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -133,8 +134,10 @@ func Transient(err error) bool {
 
 // unsettled reports whether an error is one that servers give while some have heard of a new stream, and others not.
 func unsettled(err error) bool {
-	return errors.Is(err, jetstream.ErrStreamNotFound) || errors.Is(err, jetstream.ErrBucketNotFound) ||
-		errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) || errors.Is(err, jetstream.ErrBucketExists)
+	return slices.ContainsFunc([]error{
+		jetstream.ErrStreamNotFound, jetstream.ErrBucketNotFound, jetstream.ErrStreamNameAlreadyInUse, jetstream.ErrBucketExists,
+		nats.ErrStreamNotFound, nats.ErrNoMatchingStream, // as the older interface has them
+	}, func(news error) bool { return errors.Is(err, news) })
 }
 
 // Stale reports whether a write was refused because its subject has a later message than it expected.
