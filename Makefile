@@ -33,9 +33,10 @@ ROUNDS ?= 1
 fault-test:
 	go test ./e2e -count 1 -v -timeout 2h -run '^TestFaultsOfAClusterUnderLoad$$' -rounds $(ROUNDS) -seed $(SEED)
 
-# The race detector needs a C compiler. Nothing else does.
+# The race detector needs a C compiler. Nothing else does. It makes a cluster too slow to share two cores.
 race:
-	go test -race ./...
+	go test -race -skip '^TestFaultsOfAClusterUnderLoad$$' ./...
+	go test -race -parallel 1 -run '^TestFaultsOfAClusterUnderLoad$$' ./e2e
 
 lint: vet $(GOLANGCI_LINT)
 	go mod tidy -diff

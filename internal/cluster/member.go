@@ -126,22 +126,38 @@ func (m *Member) Join(ctx context.Context, partitions int) (first bool, err erro
 	return len(others) == 0, ctx.Err()
 }
 
-// takeSeat returns once the master has caught up within the time of a lease.
+// takeSeat returns once the master has caught up, and has a good lease.
 func (m *Member) takeSeat(ctx context.Context) error {
-	for {
-		if err := m.recover(ctx); err != nil || m.Trouble() == nil {
-			return err
-		}
-		// A turn that the others outrun says nothing of the store, so the next is given no less time.
-		err := store.Do(ctx, m.config.Store, func(context.Context) error {
-			try, cancel := context.WithTimeout(ctx, leaseTime)
-			defer cancel()
-			return m.takeTurn(try, true)
-		})
-		if err != nil {
-			return err
+	err := m.recover(ctx)
+	for err == nil && m.Trouble() != nil {
+		if err = m.sit(ctx); err == nil {
+			err = m.recoverSeated(ctx)
 		}
 	}
+	return err
+}
+
+// sit takes one turn, for no partition. A turn that the others outrun says nothing of the store, so the next is given no less time.
+func (m *Member) sit(ctx context.Context) error {
+	return store.Do(ctx, m.config.Store, func(context.Context) error {
+		try, cancel := context.WithTimeout(ctx, leaseTime)
+		defer cancel()
+		return m.takeTurn(try, true)
+	})
+}
+
+// recoverSeated renews the lease meanwhile, as catching up with a busy cluster can take longer than that lasts.
+func (m *Member) recoverSeated(ctx context.Context) error {
+	var renewing sync.WaitGroup
+	defer renewing.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	renewing.Go(func() {
+		for sleep.For(ctx, renewEvery) {
+			_ = m.sit(ctx) // the lease then lapses, and the caller sits down again
+		}
+	})
+	return m.recover(ctx)
 }
 
 // Run calls hold for each partition that falls to this master. When ctx ends it renews

@@ -100,19 +100,32 @@ func TestAMasterJoinsAClusterThatIsSlowToAnswer(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				m := newMember(t.Context(), Config{
-					Store: store.Store{Replicas: 3}, Name: "a", CutOff: func() {}, Shaken: func() {}, Logger: slog.New(slog.DiscardHandler),
-				})
-				m.kv = bucket
-				defer m.Close()
-				ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-				defer cancel()
-				_, err := m.Join(ctx, 6)
-				require.NoError(t, err)
-				require.NoError(t, m.Trouble())
+				joinSlowly(t, bucket, 0)
 				assert.Zero(t, bucket.cutShort)
 				assert.Equal(t, bucket.outrun+1, bucket.writes, "once seated, it takes no further turn")
 			})
 		})
 	}
+}
+
+func TestAMasterJoinsThoughCatchingUpOutlastsALease(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { joinSlowly(t, &slowBucket{takes: time.Millisecond}, 2*leaseTime) })
+}
+
+func joinSlowly(t *testing.T, bucket *slowBucket, catchUp time.Duration) {
+	t.Helper()
+	m := newMember(t.Context(), Config{
+		Store: store.Store{Replicas: 3}, Name: "a", CutOff: func() {}, Shaken: func() {}, Logger: slog.New(slog.DiscardHandler),
+	})
+	m.kv = bucket
+	t.Cleanup(m.Close)
+	m.Watch("log", func(ctx context.Context) error {
+		sleep.For(ctx, catchUp)
+		return ctx.Err()
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, err := m.Join(ctx, 6)
+	require.NoError(t, err)
+	require.NoError(t, m.Trouble())
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -31,6 +32,7 @@ const (
 
 // The client library has no names for these codes.
 const (
+	noPeers            jetstream.ErrorCode = 10005
 	streamOffline      jetstream.ErrorCode = 10118
 	duplicateInProcess jetstream.ErrorCode = 10158
 )
@@ -132,8 +134,11 @@ func Transient(err error) bool {
 	return false
 }
 
-// unsettled reports whether an error is one that servers give while some have heard of a new stream, and others not.
+// unsettled reports whether an error is one that servers give while some have heard of a new stream or server, and others not.
 func unsettled(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == noPeers {
+		return strings.Contains(refusal.Description, "peer offline") // the other causes do not pass
+	}
 	return slices.ContainsFunc([]error{
 		jetstream.ErrStreamNotFound, jetstream.ErrBucketNotFound, jetstream.ErrStreamNameAlreadyInUse, jetstream.ErrBucketExists,
 		nats.ErrStreamNotFound, nats.ErrNoMatchingStream, // as the older interface has them

@@ -13,7 +13,10 @@ import (
 )
 
 func TestASharedStoreIsAskedAgainUntilAllServersKnowAStream(t *testing.T) {
-	for _, early := range []error{jetstream.ErrStreamNotFound, jetstream.ErrBucketNotFound, nats.ErrStreamNotFound, nats.ErrNoMatchingStream} {
+	for _, early := range []error{
+		jetstream.ErrStreamNotFound, jetstream.ErrBucketNotFound, nats.ErrStreamNotFound, nats.ErrNoMatchingStream,
+		&jetstream.APIError{Code: 400, ErrorCode: 10005, Description: "no suitable peers for placement, peer offline"},
+	} {
 		ask := func(s store.Store) error {
 			answers := []error{fmt.Errorf("watch: %w", early), nil}
 			return store.Do(t.Context(), s, func(context.Context) (err error) {
