@@ -119,7 +119,10 @@ func joinSlowly(t *testing.T, bucket *slowBucket, catchUp time.Duration) {
 	})
 	m.kv = bucket
 	t.Cleanup(m.Close)
+	turn := make(chan struct{}, 1) // as in the real ones, callers catch up one after another
 	m.Watch("log", func(ctx context.Context) error {
+		turn <- struct{}{}
+		defer func() { <-turn }()
 		sleep.For(ctx, catchUp)
 		return ctx.Err()
 	})
