@@ -176,6 +176,12 @@ func (r *rig) startMasters() {
 	for _, h := range r.hosts {
 		started = append(started, h.boot())
 	}
+	r.awaitMasters(started...)
+}
+
+// awaitMasters takes a process for each host.
+func (r *rig) awaitMasters(started ...*process) {
+	r.t.Helper()
 	for i, h := range r.hosts {
 		h.awaitReady(started[i])
 	}

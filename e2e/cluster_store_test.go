@@ -69,7 +69,11 @@ func TestALoneMastersDataFoundsACluster(t *testing.T) {
 		assert.Contains(t, r.refusal("master"), "has the data of a lone master")
 		// The sample itself, as its timers are yet to fire.
 		r.ok("restore", "--set-aside", sampleArchive)
-		r.up()
+		// Others that were quicker would found an empty cluster.
+		founder := r.hosts[0].boot()
+		founder.awaitText("a new cluster needs 3 servers")
+		r.awaitMasters(founder, r.hosts[1].boot(), r.hosts[2].boot())
+		r.awaitBalance()
 		r.set("m1", "master: "+r.nth(1).clients)
 		checkSampleHistory(r.fleet)
 		checkSampleControls(r.fleet)
