@@ -8,6 +8,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/natron/natron/internal/store"
 )
@@ -24,7 +25,7 @@ func TestASharedStoreIsAskedAgainUntilAllServersKnowAStream(t *testing.T) {
 				return err
 			})
 		}
-		assert.NoError(t, ask(store.Store{Replicas: 3}))
+		require.NoError(t, ask(store.Store{Replicas: 3}))
 		assert.ErrorIs(t, ask(store.Store{}), early)
 	}
 }
