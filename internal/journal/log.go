@@ -185,8 +185,11 @@ func (l *Log) Follow(ctx context.Context, from uint64, take func(Commit) error) 
 func (l *Log) insist(ctx context.Context, seq uint64) (Commit, error) {
 	commit, err := l.Read(ctx, seq)
 	for waited := time.Duration(0); ctx.Err() == nil; waited += time.Second {
-		stale := errors.Is(err, jetstream.ErrMsgNotFound) && l.store.Shared() && waited < store.Election
-		if !stale && !store.Transient(err) {
+		denied := errors.Is(err, jetstream.ErrMsgNotFound) && l.store.Shared()
+		if denied && waited >= store.Denial {
+			return commit, fmt.Errorf("%w, though the log has %d; the NATS server that leads the stream %s may say why", err, l.Head(), StreamName)
+		}
+		if !denied && !store.Transient(err) {
 			break
 		}
 		sleep.For(ctx, time.Second)

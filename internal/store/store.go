@@ -26,6 +26,9 @@ const (
 	Try = time.Second
 	// Election is longer than NATS takes to replace a leader that has died.
 	Election = 10 * time.Second
+	// Denial is longer than a leader that has been replaced may go on answering. It looks
+	// every ten seconds whether it has been without its quorum for ten.
+	Denial = 25 * time.Second
 
 	retryPause = 25 * time.Millisecond
 )
