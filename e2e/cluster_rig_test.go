@@ -139,9 +139,20 @@ cluster: {secret_file: ../secret, %s}
 // boot starts what is not running, and does not wait for it.
 func (h *host) boot() *process {
 	if h.rig.external && (h.nats == nil || !h.nats.running()) {
-		h.nats = h.rig.start(h.rig.command(natsServer(h.rig.t), "-c", h.rig.path(h.node+"/nats.conf")))
+		h.nats = h.start("the NATS server of "+h.node, h.rig.command(natsServer(h.rig.t), "-c", h.rig.path(h.node+"/nats.conf")))
 	}
-	return h.rig.start(h.rig.on(h.node, "natron", "master"))
+	return h.start(h.node, h.rig.on(h.node, "natron", "master"))
+}
+
+// start has a failed test show what the process said, as the cause may be on any host.
+func (h *host) start(name string, cmd *exec.Cmd) *process {
+	p := h.rig.start(cmd)
+	h.rig.t.Cleanup(func() {
+		if h.rig.t.Failed() {
+			h.rig.t.Logf("%s said:\n%s", name, refusals.ReplaceAllString(p.stderr.String(), ""))
+		}
+	})
+	return p
 }
 
 func (h *host) awaitReady(p *process) {
@@ -149,11 +160,6 @@ func (h *host) awaitReady(p *process) {
 	if h.master = p.ready(); h == h.rig.hosts[0] {
 		h.rig.master = h.master
 	}
-	h.rig.t.Cleanup(func() {
-		if h.rig.t.Failed() {
-			h.rig.t.Logf("%s said:\n%s", h.node, refusals.ReplaceAllString(p.stderr.String(), ""))
-		}
-	})
 }
 
 // natsServer returns the path of the server, built from the module that natron embeds.
