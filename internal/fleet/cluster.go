@@ -31,7 +31,7 @@ func (alone) Job(context.Context, string, string) (wire.Job, error) {
 func (f *Fleet) overhear(id string, beat wire.Heartbeat) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.hear(f.minion(id), beat.Jobs)
+	f.hear(f.minion(id), beat)
 }
 
 // Adopt has minions make again the calls that nobody answered while a partition had no master.

@@ -27,7 +27,7 @@ type assignment struct {
 	watch   *watch
 	taken   bool // the minion has said that it has the job
 	inDoubt int  // orders that may have reached it
-	missed  int  // heartbeats in a row that left out a job that it had taken
+	missed  omissions
 }
 
 // fate is a job's status on a minion that will not answer.
@@ -162,19 +162,19 @@ func (f *Fleet) taken(m *minion, a *assignment) {
 	if !a.taken {
 		a.since = time.Now()
 	}
-	a.taken, a.missed = true, 0
+	a.taken, a.missed = true, omissions{}
 	if longer { // the deadline has moved earlier, which a watch does not notice
 		f.watchJob(m, a)
 	}
 }
 
 // reconcile compares the jobs that a minion lists with those that it should have.
-func (f *Fleet) reconcile(m *minion, listed []string) {
+func (f *Fleet) reconcile(m *minion, beat wire.Heartbeat) {
 	if len(m.jobs)+len(m.recalled) == 0 {
 		return
 	}
-	has := make(map[string]bool, len(listed))
-	for _, jid := range listed {
+	has := make(map[string]bool, len(beat.Jobs))
+	for _, jid := range beat.Jobs {
 		has[jid] = true
 	}
 	for _, jid := range slices.Sorted(maps.Keys(m.jobs)) {
@@ -183,12 +183,9 @@ func (f *Fleet) reconcile(m *minion, listed []string) {
 			f.taken(m, a)
 		case !a.taken:
 			f.send(m, a)
-		// One heartbeat may be older than the job. Sending it again could run it
-		// twice, on a minion that has lost its disk.
-		case a.missed == 2:
+		// Sending it again could run it twice, on a minion that has lost its disk.
+		case a.missed.prove(beat, f.pace()):
 			f.giveUp(m, a, orchestrate.MinionLost, "it took the job, and no longer knows of it")
-		default:
-			a.missed++
 		}
 	}
 	for jid, since := range m.recalled {

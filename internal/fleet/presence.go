@@ -48,7 +48,7 @@ func (f *Fleet) greet(ctx context.Context, id string, hello wire.Hello) (wire.Pa
 	}
 	f.mu.Lock()
 	m.boot = hello.Heartbeat.Boot
-	f.hear(m, hello.Heartbeat.Jobs)
+	f.hear(m, hello.Heartbeat)
 	f.mu.Unlock()
 	if stored.Boot = hello.Heartbeat.Boot; stored.Boot == before.Boot {
 		return f.pace(), nil
@@ -75,21 +75,21 @@ func (f *Fleet) beat(_ context.Context, id string, beat wire.Heartbeat) (wire.Pa
 	m, pace := f.minion(id), f.pace()
 	stored, _ := f.Roster.Get(id)
 	pace.Unknown = m.boot != beat.Boot || stored.Grains.Len() == 0
-	f.hear(m, beat.Jobs)
+	f.hear(m, beat)
 	return pace, nil
 }
 
 // hear notes that a minion lives, and which jobs it has. The caller holds mu.
-func (f *Fleet) hear(m *minion, jobs []string) {
+func (f *Fleet) hear(m *minion, beat wire.Heartbeat) {
 	if stored, _ := f.Roster.Get(m.id); stored.Boot != "" {
 		f.noteReturn(m)
 	}
-	m.heard, m.working = time.Now(), len(jobs) > 0
+	m.heard, m.working = time.Now(), len(beat.Jobs) > 0
 	if m.silence == nil {
 		m.silence = f.watch(func() time.Time { return f.after(m.heard, f.Grace) }, func() { f.absent(m) })
 		f.changed(m.id, true)
 	}
-	f.reconcile(m, jobs)
+	f.reconcile(m, beat)
 }
 
 func (f *Fleet) absent(m *minion) {

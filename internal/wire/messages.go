@@ -52,6 +52,8 @@ type Hello struct {
 type Heartbeat struct {
 	// Boot is random, and new each time the daemon starts.
 	Boot string `pack:"boot"`
+	// Number tells a new heartbeat from one that is sent again for want of an answer.
+	Number uint64 `pack:"number"`
 	// Jobs are those that it has taken and whose return is not yet acknowledged.
 	Jobs []string `pack:"jobs"`
 }

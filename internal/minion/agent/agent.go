@@ -58,6 +58,7 @@ type Agent struct {
 	greeted     chan struct{}
 	greetedOnce sync.Once
 	connected   atomic.Bool
+	beats       atomic.Uint64
 	// progress receives after a delivery, and after a connection has ended.
 	progress chan struct{}
 	// roused brings the next heartbeat forward, upon which the master sends the jobs that were lost.

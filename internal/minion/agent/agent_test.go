@@ -172,10 +172,14 @@ func TestGreetsAgain(t *testing.T) {
 	first, _ := r.start(do)
 	assert.Equal(t, wire.Protocol, first.Protocol)
 	r.job("1", "wait")
+	last := first.Heartbeat.Number
 	for _, cause := range []func(){r.Drop, func() { r.forget.Store(true) }, func() { r.Stop(); r.Start() }} {
 		r.beatLists("1")
 		cause()
-		assert.Equal(t, wire.Heartbeat{Boot: first.Heartbeat.Boot, Jobs: []string{"1"}}, wiretest.Receive(t, r.hellos).Heartbeat)
+		beat := wiretest.Receive(t, r.hellos).Heartbeat
+		assert.Equal(t, wire.Heartbeat{Boot: first.Heartbeat.Boot, Number: beat.Number, Jobs: []string{"1"}}, beat)
+		assert.Greater(t, beat.Number, last)
+		last = beat.Number
 	}
 	r.send(wire.Order{Kill: "1"})
 	assert.Equal(t, &wire.Return{Fun: "wait", Value: value.Str("the job was killed"), Retcode: 1}, r.next().Return)

@@ -46,7 +46,9 @@ func (a *Agent) serve(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (a *Agent) heartbeat() wire.Heartbeat { return wire.Heartbeat{Boot: a.boot, Jobs: a.spool.Jobs()} }
+func (a *Agent) heartbeat() wire.Heartbeat {
+	return wire.Heartbeat{Boot: a.boot, Number: a.beats.Add(1), Jobs: a.spool.Jobs()}
+}
 
 func (a *Agent) greet(ctx context.Context) (wire.Pace, error) {
 	hello := wire.Hello{Protocol: wire.Protocol, Version: version.String(), Grains: a.Grains.Grains(), Heartbeat: a.heartbeat()}
