@@ -76,6 +76,7 @@ func (r *rig) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	var wg sync.WaitGroup
 	wg.Go(func() { server.Run(ctx) })
+	require.NoError(r.t, b.Conn.Flush()) // or the first call may find nobody, and be made twice
 	r.stop = func() {
 		cancel()
 		wg.Wait()
