@@ -134,7 +134,7 @@ func TestFollowEventsAcrossRestarts(t *testing.T) {
 	follower.awaitText("app/past")
 	for _, tag := range []string{"app/one", "app/two"} {
 		// Held still, the follower misses the event and has to ask for it.
-		require.NoError(t, follower.cmd.Process.Signal(syscall.SIGSTOP))
+		follower.pause()
 		m.crash()
 		m = l.startMaster()
 		l.ok("emit", "unrelated")

@@ -232,14 +232,14 @@ func TestRelayAsksTheMasterAboutKeys(t *testing.T) {
 }
 
 func TestMinionsFailOverBetweenRelays(t *testing.T) {
-	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "stopped": syscall.SIGSTOP} {
+	for name, fail := range map[string]func(*process){"killed": func(p *process) { p.stop(syscall.SIGKILL) }, "stopped": (*process).pause} {
 		t.Run(name, func(t *testing.T) {
 			s := newLab(t).startSite("")
 			r1, r2 := s.startRelay("r1", s.hub), s.startRelay("r2", s.hub)
 			s.startBehind("oslo-1", r1, r2).awaitText("master=" + r1.addr)
 			job := s.gatedJob()
 
-			require.NoError(t, r1.cmd.Process.Signal(signal))
+			fail(r1.process)
 			s.openGate()
 			// This one starts while its first relay is of no use.
 			s.startBehind("oslo-2", r1, r2)
