@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
@@ -102,6 +103,18 @@ func permission(subjects []string) jwt.Permission {
 
 // Expel closes, on every server, the connections that a key was admitted for under a name. It does not wait.
 func (r *Remote) Expel(name string) {
+	r.expel(name)
+	// A login that has just been granted bears the name only once its server has the verdict: soon, or in the time for a login.
+	for _, later := range []time.Duration{time.Second, (authSeconds + 1) * time.Second} {
+		time.AfterFunc(later, func() {
+			if !r.system.IsClosed() {
+				r.expel(name)
+			}
+		})
+	}
+}
+
+func (r *Remote) expel(name string) {
 	question, _ := json.Marshal(server.ConnzOptions{Account: account, User: name}) // it has only plain fields
 	if err := r.system.PublishRequest("$SYS.REQ.SERVER.PING.CONNZ", r.inbox+connectionsInbox, question); err != nil {
 		r.config.Logger.Error("cannot cut off a connection whose key is revoked", "connection", name, "error", err)
