@@ -39,7 +39,8 @@ func newSite(t *testing.T) Site {
 type running struct {
 	Site
 	*loader
-	t *testing.T
+	blobs jetstream.ObjectStore
+	t     *testing.T
 }
 
 func open(t *testing.T, site Site) *running {
@@ -50,7 +51,9 @@ func open(t *testing.T, site Site) *running {
 	t.Cleanup(func() { assert.NoError(t, server.Close()) })
 	l, err := newLoader(t.Context(), store.Store{Conn: server.Conn}, journal.Origin{First: 1})
 	require.NoError(t, err)
-	return &running{site, l, t}
+	blobs, err := l.js.ObjectStore(t.Context(), journal.BlobBucket)
+	require.NoError(t, err)
+	return &running{site, l, blobs, t}
 }
 
 // put appends a commit, whose text is in the named object if there is one.

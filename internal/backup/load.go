@@ -16,12 +16,13 @@ import (
 // gapSubject is for messages that use up the numbers of commits that are gone.
 const gapSubject = journal.SubjectPrefix + "gap"
 
+const chunkSize = 128 << 10
+
 // loader fills an empty server.
 type loader struct {
 	store   store.Store
 	js      jetstream.JetStream
 	stream  jetstream.Stream
-	blobs   jetstream.ObjectStore
 	buckets map[string]jetstream.KeyValue
 
 	first, next uint64
@@ -53,7 +54,7 @@ func newLoader(ctx context.Context, to store.Store, origin journal.Origin) (l *l
 		return nil, err
 	}
 	return l, store.Do(ctx, to, func(ctx context.Context) (err error) {
-		if l.blobs, err = l.js.ObjectStore(ctx, journal.BlobBucket); err == nil {
+		if _, err = l.js.ObjectStore(ctx, journal.BlobBucket); err == nil {
 			l.stream, err = l.js.Stream(ctx, journal.StreamName)
 		}
 		return err
@@ -82,7 +83,7 @@ func (l *loader) commit(ctx context.Context, e entry) error {
 		return nil
 	}
 	if blob != nil {
-		if _, err := l.blobs.PutBytes(ctx, blob.Name, blob.data); err != nil {
+		if err := store.PutObject(ctx, l.js, journal.BlobBucket, blob.Name, blob.data, chunkSize); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -66,15 +65,14 @@ func (u *unsent) copy() map[string]bool {
 func (l *Log) putBlob(ctx context.Context, data []byte) (name string, sent func(), err error) {
 	name = fmt.Sprintf("%d-%s", l.Head(), rand.Text())
 	sent = l.unsent.add(name)
-	meta := jetstream.ObjectMeta{Name: name, Opts: &jetstream.ObjectMetaOptions{ChunkSize: uint32(l.maxPayload)}}
-	if err := l.putObject(ctx, meta, data); err != nil {
+	if err := l.putObject(ctx, name, data); err != nil {
 		sent()
 		return "", nil, fmt.Errorf("store %d bytes in the object store: %w", len(data), err)
 	}
 	return name, sent, nil
 }
 
-func (l *Log) putObject(ctx context.Context, meta jetstream.ObjectMeta, data []byte) error {
+func (l *Log) putObject(ctx context.Context, name string, data []byte) error {
 	// An object takes many requests, and so longer than one try.
 	patience := store.Try + time.Duration(len(data))*time.Second/leastBlobPace
 	return store.Do(ctx, l.store, func(try context.Context) error {
@@ -84,8 +82,7 @@ func (l *Log) putObject(ctx context.Context, meta jetstream.ObjectMeta, data []b
 			defer cancel()
 			patience += patience / 4
 		}
-		_, err := l.blobs.Put(try, meta, bytes.NewReader(data))
-		return err
+		return store.PutObject(try, l.js, BlobBucket, name, data, l.maxPayload)
 	})
 }
 
