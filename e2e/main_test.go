@@ -12,13 +12,14 @@ import (
 	"slices"
 	"testing"
 
-	_ "github.com/natron/natron/internal/cli" // so that a change to the binary voids cached results
+	"github.com/natron/natron/internal/cli"
 )
 
 // binVariable names the directory that holds the binary and its links.
 const binVariable = "NATRON_E2E_BIN"
 
 func TestMain(m *testing.M) {
+	runtime.KeepAlive(cli.Main) // linked in, so that a change to the binary voids cached results
 	if err := runAll(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
