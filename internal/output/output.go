@@ -72,7 +72,7 @@ func (p Printer) Print(w io.Writer, v value.Value) error {
 		page.line(out.String())
 	case YAML:
 		masked := value.MapStrings(v, func(s value.String) value.String { return value.Str(s.String()) })
-		page.WriteString(saltyaml.Dump(masked, saltyaml.DumpOptions{SortKeys: true, ASCII: unruly().Match(value.JSON(v))}).Text())
+		page.WriteString(saltyaml.Dump(masked, saltyaml.DumpOptions{SortKeys: true, ASCII: bytes.ContainsFunc(value.JSON(v), unruly)}).Text())
 	case Raw:
 		page.line(strings.Join(lines(v), "\n"))
 	case Txt:

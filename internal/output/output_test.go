@@ -114,6 +114,11 @@ func TestTextCannotDriveTheTerminal(t *testing.T) {
 	assert.Equal(t, "é\t"+`\n\x7f\u0085\u200f\xc3`, output.Escape("é\t\n\x7f\u0085\u200f\xc3"))
 }
 
+func TestEscapeJSONChangesOnlyWhatATerminalObeys(t *testing.T) {
+	got := output.EscapeJSON([]byte("[\"~\x7f\u009f\u00a0é\u061c\u200e\u2029\u202e\u202f\u2069\", 1]\n"))
+	assert.Equal(t, `["~\u007f\u009f`+"\u00a0é"+`\u061c\u200e\u2029\u202e`+"\u202f"+`\u2069", 1]`+"\n", string(got))
+}
+
 func TestHighstatePrintsOtherDataAsNested(t *testing.T) {
 	data := value.NewMap(value.F("web1", value.NewMap(value.F("os", value.Str("Debian")))))
 	assert.Equal(t, printed(t, output.Printer{}, data), printed(t, output.Printer{Format: output.Highstate}, data))

@@ -7,7 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/natron/natron/internal/lazy"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/value"
 )
@@ -48,7 +47,7 @@ func Escape(text string) string {
 			b.WriteString(`\r`)
 		case width == 1 && (r == utf8.RuneError || unicode.IsControl(r) && r != '\t'):
 			fmt.Fprintf(&b, `\x%02x`, text[0])
-		case width > 1 && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+		case unruly(r):
 			fmt.Fprintf(&b, `\u%04x`, r)
 		default:
 			b.WriteString(text[:width])
@@ -58,12 +57,20 @@ func Escape(text string) string {
 	return b.String()
 }
 
-// unruly matches what JSON or YAML may hold as it is, and a terminal would obey.
-var unruly = lazy.Regexp(`[\x7f-\x{9f}\x{61c}\x{200e}\x{200f}\x{2028}-\x{202e}\x{2066}-\x{2069}]`)
+// unruly reports whether JSON or YAML may hold r as it is, and a terminal would obey it.
+func unruly(r rune) bool {
+	return r > '~' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
 
 // EscapeJSON returns JSON of the same meaning that cannot drive a terminal.
 func EscapeJSON(text []byte) []byte {
-	return unruly().ReplaceAllFunc(text, func(char []byte) []byte { return fmt.Appendf(nil, `\u%04x`, bytes.Runes(char)[0]) })
+	escaped := make([]byte, 0, len(text))
+	for at := bytes.IndexFunc(text, unruly); at >= 0; at = bytes.IndexFunc(text, unruly) {
+		r, width := utf8.DecodeRune(text[at:])
+		escaped = fmt.Appendf(append(escaped, text[:at]...), `\u%04x`, r)
+		text = text[at+width:]
+	}
+	return append(escaped, text...)
 }
 
 // word returns v as Python prints it, masked and escaped, on one line.
