@@ -23,6 +23,7 @@ type loader struct {
 	store   store.Store
 	js      jetstream.JetStream
 	stream  jetstream.Stream
+	blobs   *store.Objects
 	buckets map[string]jetstream.KeyValue
 
 	first, next uint64
@@ -53,12 +54,11 @@ func newLoader(ctx context.Context, to store.Store, origin journal.Origin) (l *l
 	if l.js, err = jetstream.New(to.Conn, jetstream.WithDefaultTimeout(requestTimeout)); err != nil {
 		return nil, err
 	}
-	return l, store.Do(ctx, to, func(ctx context.Context) (err error) {
-		if _, err = l.js.ObjectStore(ctx, journal.BlobBucket); err == nil {
-			l.stream, err = l.js.Stream(ctx, journal.StreamName)
-		}
-		return err
-	})
+	if l.blobs, err = to.Objects(ctx, l.js, journal.BlobBucket); err != nil {
+		return nil, err
+	}
+	l.stream, err = store.Ask(ctx, to, func(ctx context.Context) (jetstream.Stream, error) { return l.js.Stream(ctx, journal.StreamName) })
+	return l, err
 }
 
 func (l *loader) take(ctx context.Context, e entry) error {
@@ -83,7 +83,7 @@ func (l *loader) commit(ctx context.Context, e entry) error {
 		return nil
 	}
 	if blob != nil {
-		if err := store.PutObject(ctx, l.js, journal.BlobBucket, blob.Name, blob.data, chunkSize); err != nil {
+		if err := l.blobs.Put(ctx, blob.Name, blob.data, chunkSize); err != nil {
 			return err
 		}
 	}

@@ -3,8 +3,6 @@ package journal
 import (
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,18 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/natron/natron/internal/store"
-)
-
-// An object store is a stream with these subjects. Its own interface can remove
-// neither the mark of a deleted object nor the chunks of a half-written one.
-const (
-	blobStream   = "OBJ_" + BlobBucket
-	chunkSubject = "$O." + BlobBucket + ".C."
-	metaSubject  = "$O." + BlobBucket + ".M."
 )
 
 // A subject has one write under way at a time, so a blob belongs to the next
@@ -82,44 +71,7 @@ func (l *Log) putObject(ctx context.Context, name string, data []byte) error {
 			defer cancel()
 			patience += patience / 4
 		}
-		return store.PutObject(try, l.js, BlobBucket, name, data, l.maxPayload)
-	})
-}
-
-// getBlob reads a shared store chunk by chunk. The client library would make a consumer, which may land on a server that has just died.
-func (l *Log) getBlob(ctx context.Context, name string) ([]byte, error) {
-	if !l.store.Shared() {
-		return l.blobs.GetBytes(ctx, name)
-	}
-	info, err := fromAnyCopy(ctx, l.store, func(ctx context.Context) (*jetstream.ObjectInfo, error) { return l.blobs.GetInfo(ctx, name) })
-	if err != nil {
-		return nil, err
-	}
-	data := make([]byte, 0, info.Size)
-	for seq := uint64(0); uint64(len(data)) < info.Size; {
-		chunk, err := fromAnyCopy(ctx, l.store, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
-			return l.blobStream.GetMsg(ctx, seq+1, jetstream.WithGetMsgSubject(chunkSubject+info.NUID))
-		})
-		if err != nil {
-			return nil, err
-		}
-		data, seq = append(data, chunk.Data...), chunk.Sequence
-	}
-	if sum := sha256.Sum256(data); info.Digest != "SHA-256="+base64.URLEncoding.EncodeToString(sum[:]) {
-		return nil, jetstream.ErrDigestMismatch
-	}
-	return data, nil
-}
-
-// fromAnyCopy asks again for what is not found, as the server that says so may be behind.
-func fromAnyCopy[T any](ctx context.Context, s store.Store, read func(context.Context) (T, error)) (T, error) {
-	began := time.Now()
-	return store.Ask(ctx, s, func(ctx context.Context) (T, error) {
-		found, err := read(ctx)
-		if missing := errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrMsgNotFound); missing && time.Since(began) < 2*store.Try {
-			err = nats.ErrTimeout
-		}
-		return found, err
+		return l.blobs.Put(try, name, data, l.maxPayload)
 	})
 }
 
@@ -128,11 +80,7 @@ func (l *Log) deleteBlob(ctx context.Context, name string) error {
 	if name == "" {
 		return nil
 	}
-	err := l.blobs.Delete(ctx, name)
-	if err == nil || errors.Is(err, jetstream.ErrObjectNotFound) {
-		err = l.blobStream.Purge(ctx, jetstream.WithPurgeSubject(metaSubject+base64.URLEncoding.EncodeToString([]byte(name))))
-	}
-	if err != nil {
+	if err := l.blobs.Delete(ctx, name); err != nil {
 		return fmt.Errorf("delete %s from the object store: %w", name, err)
 	}
 	return nil
@@ -141,16 +89,16 @@ func (l *Log) deleteBlob(ctx context.Context, name string) error {
 // sweep deletes the blobs from below the floor that no message names, and chunks
 // that belong to no blob. The order of its reads makes it safe beside writers.
 func (l *Log) sweep(ctx context.Context) error {
-	chunks, err := l.blobStream.Info(ctx, jetstream.WithSubjectFilter(chunkSubject+">"))
+	strays, err := l.blobs.Begun(ctx)
 	if err != nil {
 		return fmt.Errorf("list the object store: %w", err)
 	}
-	strays, used := chunks.State.Subjects, l.unsent.copy()
+	used := l.unsent.copy()
 	if len(used) > 0 {
 		strays = nil // some may be of a blob that is being written
 	}
-	blobs, err := l.blobs.List(ctx, jetstream.ListObjectsShowDeleted())
-	if err != nil && !errors.Is(err, jetstream.ErrNoObjectsFound) {
+	blobs, err := l.blobs.List(ctx)
+	if err != nil {
 		return fmt.Errorf("list the object store: %w", err)
 	}
 	if err := l.noteOldBlobs(ctx, used); err != nil {
@@ -158,17 +106,16 @@ func (l *Log) sweep(ctx context.Context) error {
 	}
 	var errs []error
 	for _, blob := range blobs {
-		delete(strays, chunkSubject+blob.NUID)
+		delete(strays, blob.NUID)
 		head, _, _ := strings.Cut(blob.Name, "-")
 		if seq, err := strconv.ParseUint(head, 10, 64); err == nil && seq < l.Floor() && !used[blob.Name] && l.settled(blob.ModTime) {
 			errs = append(errs, l.deleteBlob(ctx, blob.Name))
 		}
 	}
-	for subject := range strays {
-		if last, err := l.blobStream.GetLastMsgForSubject(ctx, subject); err != nil || !l.settled(last.Time) {
-			continue
+	for nuid := range strays {
+		if written, err := l.blobs.LastChunk(ctx, nuid); err == nil && l.settled(written) {
+			errs = append(errs, l.blobs.DeleteChunks(ctx, nuid))
 		}
-		errs = append(errs, l.blobStream.Purge(ctx, jetstream.WithPurgeSubject(subject)))
 	}
 	return errors.Join(errs...)
 }

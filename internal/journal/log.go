@@ -84,8 +84,7 @@ type Log struct {
 	syncs      syncs
 	js         jetstream.JetStream
 	stream     jetstream.Stream
-	blobs      jetstream.ObjectStore
-	blobStream jetstream.Stream
+	blobs      *store.Objects
 	unsent     unsent
 	codec      *pack.Codec
 	maxPayload int
@@ -247,7 +246,7 @@ func (l *Log) unwrap(ctx context.Context, msg *jetstream.RawStreamMsg, into any)
 	}
 	data := msg.Data
 	if name := msg.Header.Get(BlobHeader); name != "" {
-		data, err = l.getBlob(ctx, name)
+		data, err = l.blobs.Get(ctx, name)
 	}
 	if err == nil {
 		data, err = expand(msg.Header, data)

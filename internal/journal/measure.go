@@ -71,7 +71,7 @@ func (l *Log) FirstSince(ctx context.Context, t time.Time) (uint64, error) {
 
 // Size returns the bytes in the stream and the object store.
 func (l *Log) Size(ctx context.Context) (size int64, err error) {
-	for _, name := range []string{StreamName, blobStream} {
+	for _, name := range []string{StreamName, l.blobs.StreamName()} {
 		info, err := l.info(ctx, name)
 		if err != nil {
 			return 0, err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/cipher"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -49,7 +48,7 @@ func Open(ctx context.Context, s store.Store, seal cipher.AEAD, origin Origin) (
 	}
 	info := l.stream.CachedInfo()
 	l.recent, l.layout = newRecent(info.State.LastSeq), LayoutOf(info)
-	if err := store.Do(ctx, s, l.openBlobs); err != nil {
+	if l.blobs, err = s.Objects(ctx, l.js, BlobBucket); err != nil {
 		return nil, fmt.Errorf("open the object store %s: %w", BlobBucket, err)
 	}
 	l.remnant.Store(&remnant{floor: 1})
@@ -81,17 +80,6 @@ func describe(metadata map[string]string, layout core.Layout) {
 func LayoutOf(info *jetstream.StreamInfo) core.Layout {
 	partitions, _ := strconv.Atoi(info.Config.Metadata[partitionsKey]) // a log of one partition does not say
 	return core.Layout{Partitions: partitions, Split: info.Config.Metadata[splitKey]}
-}
-
-func (l *Log) openBlobs(ctx context.Context) (err error) {
-	l.blobs, err = l.js.ObjectStore(ctx, BlobBucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		l.blobs, err = l.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: BlobBucket, Storage: jetstream.FileStorage, Replicas: l.store.Replicas})
-	}
-	if err == nil {
-		l.blobStream, err = l.js.Stream(ctx, blobStream)
-	}
-	return err
 }
 
 // Identity tells this log from any other, and from an earlier one in the same place.

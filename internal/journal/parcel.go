@@ -27,7 +27,7 @@ func (l *Log) Unpack(ctx context.Context, packed []byte, v any) error {
 	var p parcel
 	err := l.codec.Unmarshal(packed, &p)
 	if err == nil && p.Blob != "" {
-		p.Data, err = l.getBlob(ctx, p.Blob)
+		p.Data, err = l.blobs.Get(ctx, p.Blob)
 	}
 	if err != nil {
 		return err

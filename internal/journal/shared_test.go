@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -90,8 +89,9 @@ func TestOneMastersTrimSparesAnothersBlob(t *testing.T) {
 	require.ErrorIs(t, err, ErrPurged)
 
 	require.NoError(t, other.Trim(t.Context(), Cut{Floor: last, Horizon: time.Now().Add(2 * blobGrace)}))
-	_, err = other.blobs.List(t.Context())
-	assert.ErrorIs(t, err, jetstream.ErrNoObjectsFound, "an old one is swept")
+	blobs, err := other.blobs.List(t.Context())
+	require.NoError(t, err)
+	assert.Empty(t, blobs, "an old one is swept")
 }
 
 func TestTwoMastersStoreOneDeliveryOnceAndInOrder(t *testing.T) {

@@ -72,12 +72,14 @@ func TestATrimLeavesOnlyTheBlobsInUse(t *testing.T) {
 	f.commit(w, large)
 	_, abandon, err := log.putBlob(ctx, []byte("its commit is never written"))
 	require.NoError(t, err)
-	_, err = log.js.Publish(ctx, chunkSubject+"halfwritten", []byte("chunk"))
+	_, err = log.js.Publish(ctx, "$O."+BlobBucket+".C.halfwritten", []byte("chunk"))
 	require.NoError(t, err)
 	floor := f.commit(w, large)
 	objects := func() int {
 		require.NoError(t, log.Trim(ctx, Cut{Floor: floor}))
-		info, err := log.blobStream.Info(ctx, jetstream.WithSubjectFilter(">"))
+		stream, err := log.js.Stream(ctx, log.blobs.StreamName())
+		require.NoError(t, err)
+		info, err := stream.Info(ctx, jetstream.WithSubjectFilter(">"))
 		require.NoError(t, err)
 		return len(info.State.Subjects)
 	}

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -21,7 +20,7 @@ func TestAnObjectIsWholeThoughItsFirstChunkFoundNoLeader(t *testing.T) {
 	ctx, s := t.Context(), store.Store{Conn: server.Conn, Replicas: 1}
 	js, err := s.JetStream()
 	require.NoError(t, err)
-	objects, err := js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: "B"})
+	objects, err := s.Objects(ctx, js, "B")
 	require.NoError(t, err)
 	stream, err := js.Stream(ctx, "OBJ_B")
 	require.NoError(t, err)
@@ -34,14 +33,19 @@ func TestAnObjectIsWholeThoughItsFirstChunkFoundNoLeader(t *testing.T) {
 	const text = "one two three"
 	answers, put := s.Conn.Stats().InMsgs, make(chan error, 1)
 	go func() {
-		put <- store.Do(ctx, s, func(ctx context.Context) error { return store.PutObject(ctx, js, "B", "o", []byte(text), 4) })
+		put <- store.Do(ctx, s, func(ctx context.Context) error { return objects.Put(ctx, "o", []byte(text), 4) })
 	}()
 	require.Eventually(t, func() bool { return s.Conn.Stats().InMsgs > answers }, time.Minute, time.Millisecond)
 	_, err = js.UpdateStream(ctx, listening)
 	require.NoError(t, err)
 	require.NoError(t, <-put)
 
-	got, err := objects.GetString(ctx, "o")
+	got, err := objects.Get(ctx, "o")
 	require.NoError(t, err)
-	assert.Equal(t, text, got)
+	assert.Equal(t, text, string(got))
+	library, err := js.ObjectStore(ctx, "B")
+	require.NoError(t, err)
+	got, err = library.GetBytes(ctx, "o")
+	require.NoError(t, err)
+	assert.Equal(t, text, string(got), "as any client of NATS reads it")
 }
