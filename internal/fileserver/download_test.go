@@ -146,8 +146,8 @@ func TestResumesAfterTheMasterRestarts(t *testing.T) {
 	<-halfway
 	require.NoError(t, m.conn.ForceReconnect())
 	close(broken)
-	r.stop()
-	r.start()
+	r.master.Stop()
+	r.master.Start()
 	wg.Wait()
 	assert.Less(t, m.conn.Stats().InBytes, uint64((parts+2*window)*partSize))
 }

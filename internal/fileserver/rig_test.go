@@ -3,16 +3,11 @@ package fileserver
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/hex"
 	"io"
-	"log/slog"
 	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -21,21 +16,19 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/natron/natron/internal/bus"
-	"github.com/natron/natron/internal/pki"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/internal/wire"
+	"github.com/natron/natron/internal/wire/wiretest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // rig is a master, with the environments base and dev, on a real bus.
 type rig struct {
-	t    *testing.T
-	dir  string
-	tree *tree.Tree
-	port int
-	stop func()
+	t      *testing.T
+	dir    string
+	tree   *tree.Tree
+	master *wiretest.Master
 	// calls counts what has reached the master, and before, if set, runs ahead of each.
 	calls  atomic.Int64
 	before atomic.Pointer[func(call int64)]
@@ -45,44 +38,19 @@ func newRig(t *testing.T) *rig {
 	t.Helper()
 	r := &rig{t: t, dir: t.TempDir()}
 	r.tree = tree.New([]tree.Env{{Name: "base", Dirs: []string{r.path("base")}}, {Name: "dev", Dirs: []string{r.path("dev")}}})
-	r.start()
-	t.Cleanup(func() { r.stop() })
+	r.master = wiretest.Start(t, func(server *wire.Server) {
+		server.Accepted = func(string) bool {
+			if n, before := r.calls.Add(1), r.before.Load(); before != nil {
+				(*before)(n)
+			}
+			return true
+		}
+		Serve(server, r.tree)
+	})
 	return r
 }
 
 func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
-
-func (r *rig) start() {
-	authority, err := pki.Open(r.path("pki"))
-	require.NoError(r.t, err)
-	config, err := authority.ServerConfig()
-	require.NoError(r.t, err)
-	listen := &bus.Listen{Host: "127.0.0.1", Port: r.port, TLS: config, Admit: func(bus.Login) (bus.Grant, bool) {
-		publish, subscribe := wire.Subjects(wire.Caller, "web1")
-		return bus.Grant{Publish: publish, Subscribe: subscribe}, true
-	}}
-	b, err := bus.Start(bus.Config{Dir: r.path("bus"), Listen: listen, Logger: slog.New(slog.DiscardHandler)})
-	require.NoError(r.t, err)
-	r.port = b.Addr().(*net.TCPAddr).Port
-	server, err := wire.NewServer(b.Conn)
-	require.NoError(r.t, err)
-	server.Accepted = func(string) bool {
-		if n, before := r.calls.Add(1), r.before.Load(); before != nil {
-			(*before)(n)
-		}
-		return true
-	}
-	Serve(server, r.tree)
-	ctx, cancel := context.WithCancel(context.Background())
-	var wg sync.WaitGroup
-	wg.Go(func() { server.Run(ctx) })
-	require.NoError(r.t, b.Conn.Flush()) // or the first call may find nobody, and be made twice
-	r.stop = func() {
-		cancel()
-		wg.Wait()
-		require.NoError(r.t, b.Close())
-	}
-}
 
 // at runs do ahead of the nth call from now, and holds up the master meanwhile.
 func (r *rig) at(n int64, do func()) {
@@ -125,16 +93,8 @@ type minion struct {
 }
 
 func (r *rig) minion() minion {
-	ca, err := os.ReadFile(r.path("pki/" + pki.CertFile))
-	require.NoError(r.t, err)
-	roots := x509.NewCertPool()
-	require.True(r.t, roots.AppendCertsFromPEM(ca))
-	address := net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: r.port}
-	conn, err := nats.Connect(address.String(), nats.Secure(&tls.Config{RootCAs: roots, ServerName: pki.ServerName}),
-		nats.CustomInboxPrefix(wire.Direct.Inbox("web1")), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
+	conn := r.master.Dial("web1", nats.Name(wire.Name(wire.Caller, "web1")), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
 		nats.ReconnectWait(10*time.Millisecond), nats.ReconnectJitter(0, 0))
-	require.NoError(r.t, err)
-	r.t.Cleanup(conn.Close)
 	client := wire.NewClient(conn, "web1", time.Minute)
 	conn.SetDisconnectErrHandler(func(*nats.Conn, error) { client.Use(nil) })
 	conn.SetReconnectHandler(client.Use)

@@ -141,14 +141,17 @@ func (m *Master) Order(id string, order wire.Order) {
 	require.NoError(m.t, m.Send(id, "x", m.Encode(order)))
 }
 
-// Dial returns a daemon's connection, which is closed with the test.
-func (m *Master) Dial(id string) *nats.Conn {
+// Dial returns a connection, which is closed with the test. Without options it is a daemon's, and is not made again.
+func (m *Master) Dial(id string, options ...nats.Option) *nats.Conn {
 	ca, err := os.ReadFile(filepath.Join(m.Keys, pki.CertFile))
 	require.NoError(m.t, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
-	conn, err := nats.Connect(m.Addr, nats.Secure(&tls.Config{RootCAs: roots, ServerName: pki.ServerName}), nats.NoReconnect(),
-		nats.Name(wire.Name(wire.Daemon, id)), nats.CustomInboxPrefix(wire.Direct.Inbox(id)), nats.Timeout(Patience))
+	if len(options) == 0 {
+		options = []nats.Option{nats.Name(wire.Name(wire.Daemon, id)), nats.NoReconnect()}
+	}
+	conn, err := nats.Connect(m.Addr, append(options, nats.Secure(&tls.Config{RootCAs: roots, ServerName: pki.ServerName}),
+		nats.CustomInboxPrefix(wire.Direct.Inbox(id)), nats.Timeout(Patience))...)
 	require.NoError(m.t, err)
 	m.t.Cleanup(conn.Close)
 	return conn
