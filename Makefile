@@ -33,9 +33,11 @@ ROUNDS ?= 1
 fault-test:
 	go test ./e2e -count 1 -v -timeout 2h -run '^TestFaultsOfAClusterUnderLoad$$' -rounds $(ROUNDS) -seed $(SEED)
 
-# The race detector needs a C compiler. Nothing else does. It makes a cluster too slow to share two cores.
+# The race detector needs a C compiler. Nothing else does. It is so slow that on two cores
+# the end-to-end tests would starve the others, and both would starve a cluster.
 race:
-	go test -race -skip '^TestFaultsOfAClusterUnderLoad$$' ./...
+	go test -race $$(go list ./... | grep -v '/e2e$$')
+	go test -race -skip '^TestFaultsOfAClusterUnderLoad$$' ./e2e
 	go test -race -parallel 1 -run '^TestFaultsOfAClusterUnderLoad$$' ./e2e
 
 lint: vet $(GOLANGCI_LINT)

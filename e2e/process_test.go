@@ -13,8 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// patience bounds every wait. It is long enough that only a hang reaches it.
-const patience = 2 * time.Minute
+// patience bounds every wait. Only a hang should reach it, even under the race
+// detector and with an eighth of a core, where a second's work takes over a minute.
+const patience = 5 * time.Minute
 
 // result is how a process ended. The code is -1 if a signal killed it.
 type result struct {
