@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/lru"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/internal/wire"
 	"github.com/natron/natron/renderers"
@@ -18,11 +19,17 @@ import (
 type Client struct {
 	master *wire.Client
 	disk   *disk
-	loaded *memory
+	loaded *lru.Cache[ref, content]
 	// slots bounds the parts in flight, for all files together, so that little
 	// is ever ahead of another call on the connection.
 	slots chan struct{}
 }
+
+// memoryBytes limits the texts that a client keeps in memory.
+const memoryBytes = 8 << 20
+
+// content is a file's text and its hash. The zero content is no file's.
+type content struct{ sha256, text string }
 
 // NewClient returns a client that keeps files in a private folder within cacheDir.
 // Several processes may share that.
@@ -30,7 +37,7 @@ func NewClient(c *wire.Client, cacheDir string) *Client {
 	return &Client{
 		master: c,
 		disk:   newDisk(filepath.Join(cacheDir, "fileserver"), diskBytes),
-		loaded: newMemory(memoryBytes),
+		loaded: lru.New[ref, content](memoryBytes),
 		slots:  make(chan struct{}, window),
 	}
 }
@@ -38,7 +45,7 @@ func NewClient(c *wire.Client, cacheDir string) *Client {
 // Load returns a file's text. While the file is unchanged it returns the very same string.
 func (c *Client) Load(ctx context.Context, env, name string) (renderers.Source, error) {
 	r := newRef(env, name)
-	have, ok := c.loaded.get(r)
+	have, ok := c.loaded.Get(r)
 	if !ok {
 		have = c.disk.readSmall(r)
 	}
@@ -49,7 +56,7 @@ func (c *Client) Load(ctx context.Context, env, name string) (renderers.Source, 
 	if err != nil {
 		return renderers.Source{}, err
 	}
-	c.loaded.put(r, now)
+	c.loaded.Put(r, now, len(now.text))
 	return renderers.Source{Name: r.Name, Path: r.String(), Text: now.text}, nil
 }
 

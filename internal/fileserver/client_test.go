@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/natron/natron/internal/lru"
 	"github.com/natron/natron/internal/modules/calltest"
 	"github.com/natron/natron/internal/tree"
 	"github.com/natron/natron/orchestrate"
@@ -151,7 +152,7 @@ func TestCacheSurvivesDamage(t *testing.T) {
 func TestSmallFilesAreBounded(t *testing.T) {
 	r := newRig(t)
 	m := r.minion()
-	m.disk.limit, m.loaded.limit = 4*blockBytes, 2*(entryBytes+1)
+	m.disk.limit, m.loaded = 4*blockBytes, lru.New[ref, content](2*(lru.EntryBytes+1))
 	for i := range 10 {
 		r.put("base/"+strconv.Itoa(i), "x")
 		m.text(strconv.Itoa(i))
@@ -159,8 +160,9 @@ func TestSmallFilesAreBounded(t *testing.T) {
 	entries, err := os.ReadDir(m.disk.dir)
 	require.NoError(t, err)
 	assert.Len(t, entries, 4)
-	assert.Len(t, m.loaded.byRef, 2)
-	assert.Contains(t, m.loaded.byRef, newRef("", "9"))
+	assert.Equal(t, 2, m.loaded.Len())
+	_, kept := m.loaded.Get(newRef("", "9"))
+	assert.True(t, kept)
 }
 
 func TestRunners(t *testing.T) {

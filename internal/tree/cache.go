@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"container/list"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -10,10 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/natron/natron/internal/lru"
 )
 
 const (
@@ -21,7 +21,6 @@ const (
 	MaxLoad = 32 << 20
 
 	cacheBytes = 64 << 20
-	entryBytes = 512 // charged for each entry, so that empty files count too
 
 	// tick is the coarsest timestamp of any file system. A file that changed
 	// less than this before it was read can change again and keep its version.
@@ -97,32 +96,22 @@ type key struct {
 }
 
 type entry struct {
-	key
 	version version
 	settled bool // any further edit will change the version
 	text    string
 }
 
-func (e entry) cost() int { return len(e.text) + entryBytes }
-
 // cache keeps the views that were used last.
 type cache struct {
 	now   func() time.Time
-	limit int
-
-	mu     sync.Mutex
-	byKey  map[key]*list.Element
-	recent list.List // of entry, the latest first
-	used   int
+	views *lru.Cache[key, entry]
 }
 
-func newCache() *cache {
-	return &cache{now: time.Now, limit: cacheBytes, byKey: map[key]*list.Element{}}
-}
+func newCache() *cache { return &cache{time.Now, lru.New[key, entry](cacheBytes)} }
 
 func (c *cache) get(f file, v view) (string, error) {
 	k := key{f.path, v}
-	old := c.lookup(k)
+	old, _ := c.views.Get(k)
 	if old.settled && old.version == f.version {
 		return old.text, nil
 	}
@@ -136,36 +125,6 @@ func (c *cache) get(f file, v view) (string, error) {
 	if text == old.text {
 		text = old.text // so that callers compare it by address
 	}
-	c.store(entry{k, f.version, settled, text})
+	c.views.Put(k, entry{f.version, settled, text}, len(text))
 	return text, nil
-}
-
-func (c *cache) lookup(k key) entry {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	element, ok := c.byKey[k]
-	if !ok {
-		return entry{}
-	}
-	c.recent.MoveToFront(element)
-	return element.Value.(entry)
-}
-
-func (c *cache) store(e entry) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if old, ok := c.byKey[e.key]; ok {
-		c.remove(old)
-	}
-	c.byKey[e.key] = c.recent.PushFront(e)
-	c.used += e.cost()
-	for c.used > c.limit {
-		c.remove(c.recent.Back())
-	}
-}
-
-func (c *cache) remove(element *list.Element) {
-	e := c.recent.Remove(element).(entry)
-	delete(c.byKey, e.key)
-	c.used -= e.cost()
 }

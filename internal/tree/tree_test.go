@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/natron/natron/internal/lru"
 )
 
 func write(t *testing.T, dir string, files map[string]string) {
@@ -106,11 +108,11 @@ func TestAnUnchangedFileGivesTheSameString(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	tree, dir := twoRoots(t, map[string]string{"a/1": "1", "a/2": "2", "a/3": "3", "a/big": ""})
-	tree.cache.limit = 2 * (entryBytes + 1)
+	tree.cache.views = lru.New[key, entry](2 * (lru.EntryBytes + 1))
 	for _, name := range []string{"1", "2", "3", "1"} {
 		assert.Equal(t, name, text(t, tree, "base", name))
 	}
-	assert.Len(t, tree.cache.byKey, 2)
+	assert.Equal(t, 2, tree.cache.views.Len())
 
 	require.NoError(t, os.Truncate(dir+"/a/big", MaxLoad+1))
 	_, err := tree.LoadPath(dir + "/a/big")
