@@ -129,6 +129,7 @@ func (s *steps) readArguments(c call) {
 	for k, v := range c.kwargs.All() {
 		key, written := textOf(k), string(value.JSON(v))
 		at := c.where(key)
+		s.noteOutputs(at, key, v)
 		switch {
 		case strings.Contains(written, `"__slot__:`):
 			s.findings = append(s.findings, lackingf(s.at(at), Lack{Group: "Arguments", Name: "__slot__"}, "natron does not support Salt's __slot__, which %q uses", key))
