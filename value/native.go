@@ -4,17 +4,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 )
 
-// From converts Go data. A Value stays as it is, the keys of a Go map are
-// sorted, and a struct is read as encoding/json reads it.
+// From converts Go data. A Value stays as it is, also behind a pointer. The keys of a Go
+// map are sorted, and a struct is read as encoding/json reads it.
 func From(x any) (Value, error) {
 	switch x := x.(type) {
 	case nil:
 		return nil, nil
-	case Value:
-		return x, nil
+	case Bool, Int, BigInt, Float, String, List, Map:
+		return x.(Value), nil
 	case bool:
 		return Bool(x), nil
 	case int:
@@ -44,6 +45,15 @@ func From(x any) (Value, error) {
 			b.Set(name, item)
 		}
 		return b.Map(), nil
+	}
+	// A pointer to a Value is a Value to the compiler, and JSON would lose its marks.
+	if _, ok := x.(Value); ok {
+		if pointer := reflect.ValueOf(x); pointer.Kind() == reflect.Pointer {
+			if pointer.IsNil() {
+				return nil, nil
+			}
+			return From(pointer.Elem().Interface())
+		}
 	}
 	data, err := json.Marshal(x)
 	if err != nil {

@@ -166,6 +166,11 @@ func TestGoDataConvertsBothWays(t *testing.T) {
 	assert.Equal(t, `{"a":{"name":"web","port":80},"b":[1,2.5,null]}`, fmt.Sprint(v)) //nolint:testifylint // the order counts
 	assert.Equal(t, map[string]any{"a": map[string]any{"name": "web", "port": 80}, "b": []any{1, 2.5, nil}}, value.Native(v))
 
+	secret := value.NewMap(value.F("a", value.MarkedStr("x", value.Secret)))
+	v, err = value.From([]any{&secret, (*value.List)(nil)})
+	require.NoError(t, err)
+	assert.Equal(t, value.NewList(secret, nil), v)
+
 	_, err = value.From(make(chan int))
 	assert.ErrorContains(t, err, "chan int")
 }
