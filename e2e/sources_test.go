@@ -44,6 +44,9 @@ func TestSubjectsAndStreamsOfAnotherNATS(t *testing.T) {
 	require.NoError(t, nc.Publish("ping.a", []byte("not JSON")))
 	m.await("the ping has come", func() bool { return len(l.events("nats/live/ping/a")) == 1 })
 	assert.JSONEq(t, `{"post": {}, "headers": {}, "body": "not JSON", "subject": "ping.a"}`, l.events("nats/live/*")[0].Data.String())
+	require.NoError(t, nc.Publish("ping.b", []byte("\xff\xfe{\x00}\x00")))
+	m.awaitText("a message on ping.b has an empty post: the JSON is refused: it is in UTF-16")
+	assert.NotContains(t, m.stderr.String(), "ping.a")
 
 	// Without its consumer the stream delivers everything again, as it does whatever was not acknowledged.
 	m.crash()

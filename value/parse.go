@@ -92,6 +92,9 @@ func (p *parser) take(c int) bool {
 }
 
 func (p *parser) unexpected(want string) error {
+	if rest := p.text[p.at:]; strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*") {
+		return errors.New("found a comment, which JSON does not allow")
+	}
 	for _, r := range p.text[p.at:] {
 		return fmt.Errorf("found %q where JSON needs %s", r, want)
 	}

@@ -33,6 +33,17 @@ func isUTF16JSON(text string) bool {
 	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
 }
 
+// resemblesJSON reports whether text was meant as a JSON object, or a list of them, even if it is not one.
+func resemblesJSON(text string) bool {
+	start := trimStart(text)
+	if strings.HasPrefix(start, "//") || strings.HasPrefix(start, "/*") { // a comment
+		return strings.Contains(start, `"`) && strings.Contains(start, "{")
+	}
+	return isUTF16JSON(text) || strings.HasPrefix(trimStart(strings.TrimPrefix(start, "[")), "{")
+}
+
+func trimStart(text string) string { return strings.TrimLeft(text, " \t\r\n\ufeff") }
+
 func isWideASCII(pair string) bool { return (pair[0] == 0) != (pair[1] == 0) }
 
 // inflate undoes a body's Content-Encoding.

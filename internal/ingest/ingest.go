@@ -104,11 +104,14 @@ func deeperThan(v value.Value, depth int) bool {
 	return false
 }
 
-// Message returns the data of an event for a message, shaped as a webhook's is.
-func Message(headers value.Map, body string) value.Map {
+// Message returns the data of an event for a message, shaped as a webhook's is. There is data even
+// with an error, which says why a body that was meant as JSON is not in post.
+func Message(headers value.Map, body string) (value.Map, error) {
 	post, err := parseJSON(body)
 	if err != nil {
-		post = value.Map{}
+		if post = (value.Map{}); !resemblesJSON(body) {
+			err = nil
+		}
 	}
-	return value.NewMap(value.F("post", post), value.F("headers", guarding(headers)), value.F("body", value.Str(body)))
+	return value.NewMap(value.F("post", post), value.F("headers", guarding(headers)), value.F("body", value.Str(body))), err
 }

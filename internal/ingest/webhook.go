@@ -84,7 +84,7 @@ func isJSON(media string) bool {
 // parseBody reads JSON, YAML and forms. Any other body is left to the template, in data.body.
 func parseBody(contentType, body string) (value.Value, error) {
 	media, parameters, _ := mime.ParseMediaType(contentType)
-	start := strings.TrimLeft(body, " \t\r\n\ufeff")
+	start := trimStart(body)
 	switch {
 	case start == "":
 		return value.Map{}, nil
@@ -102,11 +102,11 @@ func parseBody(contentType, body string) (value.Value, error) {
 	}
 	// `curl -d` calls whatever it sends a form, and many senders call JSON text.
 	isForm := media == "application/x-www-form-urlencoded"
-	if start[0] == '{' || start[0] == '[' {
+	if meant := resemblesJSON(body); meant || start[0] == '[' {
 		switch v, err := parseJSON(body); {
 		case err == nil && !utf8.ValidString(body):
 			return nil, errNotUTF8
-		case err == nil || isForm && start[0] == '{':
+		case err == nil || isForm && meant:
 			return v, err
 		}
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/natron/natron/internal/ingest"
 	"github.com/natron/natron/internal/sleep"
 	"github.com/natron/natron/internal/traceparent"
+	"github.com/natron/natron/internal/troubles"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -70,9 +71,10 @@ func (s *Source) session(ctx context.Context, sink Sink, logger *slog.Logger) er
 	if s.stream != "" {
 		return s.consume(ctx, nc, sink, logger)
 	}
+	unreadable := troubles.NewLog(logger)
 	for _, subject := range s.subjects {
 		_, err := nc.QueueSubscribe(subject, s.durable(), func(msg *nats.Msg) {
-			if _, err := sink.Deliver(s.event(msg.Subject, msg.Header, msg.Data)); err != nil {
+			if _, err := sink.Deliver(s.event(msg.Subject, msg.Header, msg.Data, unreadable)); err != nil {
 				logger.Error("a message is lost, as only a stream keeps those that are refused", "subject", msg.Subject, "cause", err)
 			}
 		})
@@ -110,12 +112,13 @@ func (s *Source) consume(ctx context.Context, nc *nats.Conn, sink Sink, logger *
 		_ = nc.FlushTimeout(time.Second)
 	}()
 	defer func() { close(queue); <-acknowledged }()
+	unreadable := troubles.NewLog(logger)
 	for {
 		msg, err := messages.Next(jetstream.NextContext(ctx))
 		if err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
-		event := s.event(msg.Subject(), msg.Headers(), msg.Data())
+		event := s.event(msg.Subject(), msg.Headers(), msg.Data(), unreadable)
 		if at, err := msg.Metadata(); err == nil {
 			event.Delivery = deliveries.Key("nats/"+s.name, fmt.Sprint(at.Stream, " ", at.Sequence.Stream, " ", at.Timestamp.UnixNano()))
 		}
@@ -150,7 +153,7 @@ func (s *Source) messages(ctx context.Context, nc *nats.Conn) (jetstream.Message
 }
 
 // event never fails, as a message cannot be refused to its sender: one that is not JSON has only its body.
-func (s *Source) event(subject string, header nats.Header, body []byte) reactor.Event {
+func (s *Source) event(subject string, header nats.Header, body []byte, unreadable *troubles.Log) reactor.Event {
 	var headers value.MapBuilder
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		headers.Set(name, value.Str(strings.Join(header[name], ", ")))
@@ -159,8 +162,12 @@ func (s *Source) event(subject string, header nats.Header, body []byte) reactor.
 	if eventtag.Check(tag) != nil {
 		tag = "nats/" + s.name
 	}
+	data, err := ingest.Message(headers.Map(), string(body))
+	if err != nil {
+		unreadable.Note(slog.LevelWarn, subject, fmt.Sprintf("a message on %s has an empty post: %v", subject, err))
+	}
 	return reactor.Event{
 		Tag: tag, Source: "nats:" + s.name, Cause: reactor.Cause{Trace: traceparent.In(header)},
-		Data: ingest.Message(headers.Map(), string(body)).With("subject", value.Str(subject)),
+		Data: data.With("subject", value.Str(subject)),
 	}
 }
