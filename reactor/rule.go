@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/natron/natron/internal/coerce"
-	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
 
@@ -139,15 +137,11 @@ func ParseRule(entry value.Value) (Rule, error) {
 func set(keys []ruleKey, name string, v value.Value) error {
 	var names []string
 	for _, key := range keys {
-		if names = append(names, key.name); key.name != name {
-			continue
+		if names = append(names, key.name); key.name == name {
+			return coerce.Store(key.field, v)
 		}
-		if read, ok := key.field.(func(value.Value) error); ok {
-			return read(v)
-		}
-		return coerce.Into(reflect.ValueOf(key.field).Elem(), v)
 	}
-	return errors.New("unknown key" + suggest.Keys(name, names))
+	return coerce.UnknownKey(name, names)
 }
 
 // setAll reads a map of settings.

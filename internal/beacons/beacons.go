@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
@@ -59,7 +60,7 @@ func (b *Beacon) read(v value.Value) error {
 		return err
 	}
 	kind := b.name
-	common := config.Keys{
+	common := coerce.Keys{
 		"beacon_module": &kind, "interval": &b.interval, "enabled": &b.enabled,
 		"run_once": &b.once, "disable_during_state_run": &b.yields,
 	}

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/value"
 )
 
@@ -53,8 +53,8 @@ func newInotify(settings value.Map) (sensor, error) {
 		n.names[bit] = "IN_" + strings.ToUpper(name)
 		n.names[bit|unix.IN_ISDIR] = n.names[bit] + "|IN_ISDIR"
 	}
-	err := config.Keys{"coalesce": &n.coalesce, "files": func(v value.Value) error {
-		return config.EachKey(v, func(path string, v value.Value) error {
+	err := coerce.Keys{"coalesce": &n.coalesce, "files": func(v value.Value) error {
+		return coerce.EachKey(v, func(path string, v value.Value) error {
 			w, err := readWatched(path, v)
 			n.files = append(n.files, w)
 			return err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"github.com/natron/natron/internal/coerce"
-	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/value"
 )
 
@@ -26,8 +25,8 @@ type band struct {
 
 func newLoad(settings value.Map) (sensor, error) {
 	l := &load{atOnce: true}
-	averages := config.Keys{"1m": l.bands[0].read, "5m": l.bands[1].read, "15m": l.bands[2].read}
-	err := config.Keys{"averages": averages.Read, "onchangeonly": &l.onChange, "emitatstartup": &l.atOnce}.Read(settings)
+	averages := coerce.Keys{"1m": l.bands[0].read, "5m": l.bands[1].read, "15m": l.bands[2].read}
+	err := coerce.Keys{"averages": averages.Read, "onchangeonly": &l.onChange, "emitatstartup": &l.atOnce}.Read(settings)
 	if err == nil && l.bands == [3]band{} {
 		err = errors.New("it needs averages, such as `- averages: {1m: [0.0, 2.0]}`")
 	}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/value"
 )
@@ -22,7 +22,7 @@ type logTag struct {
 
 func newLog(settings value.Map) (sensor, error) {
 	l := new(logFile)
-	err := config.Keys{"file": &l.path, "tags": func(v value.Value) error { return config.EachKey(v, l.readTag) }}.Read(settings)
+	err := coerce.Keys{"file": &l.path, "tags": func(v value.Value) error { return coerce.EachKey(v, l.readTag) }}.Read(settings)
 	if err == nil && (l.path == "" || len(l.tags) == 0) {
 		err = errors.New("it needs file and tags, such as `- tags: {oom: {regex: '.*Out of memory'}}`")
 	}
@@ -31,7 +31,7 @@ func newLog(settings value.Map) (sensor, error) {
 
 func (l *logFile) readTag(name string, v value.Value) error {
 	var source string
-	if err := (config.Keys{"regex": &source}).Read(v); err != nil {
+	if err := (coerce.Keys{"regex": &source}).Read(v); err != nil {
 		return err
 	}
 	if source == "" {

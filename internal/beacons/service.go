@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/natron/natron/internal/config"
+	"github.com/natron/natron/internal/coerce"
 	"github.com/natron/natron/value"
 )
 
@@ -24,11 +24,11 @@ type service struct {
 
 func newServices(settings value.Map) (sensor, error) {
 	var all services
-	err := config.Keys{"services": func(v value.Value) error {
-		return config.EachKey(v, func(name string, v value.Value) error {
+	err := coerce.Keys{"services": func(v value.Value) error {
+		return coerce.EachKey(v, func(name string, v value.Value) error {
 			s := &service{name: name, atOnce: true}
 			all = append(all, s)
-			return config.Keys{"onchangeonly": &s.onChange, "emitatstartup": &s.atOnce, "delay": &s.delay, "uncleanshutdown": &s.pidFile}.Read(v)
+			return coerce.Keys{"onchangeonly": &s.onChange, "emitatstartup": &s.atOnce, "delay": &s.delay, "uncleanshutdown": &s.pidFile}.Read(v)
 		})
 	}}.Read(settings)
 	if err == nil && len(all) == 0 {

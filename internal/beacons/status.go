@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/coerce"
-	"github.com/natron/natron/internal/config"
 	statusmodule "github.com/natron/natron/internal/modules/status"
 	"github.com/natron/natron/internal/pyfmt"
 	"github.com/natron/natron/internal/suggest"
@@ -37,7 +36,7 @@ func newStatus(settings value.Map) (sensor, error) {
 		names = append(names, strings.TrimPrefix(f.Name, "status."))
 	}
 	var s status
-	err := config.EachKey(settings, func(name string, v value.Value) error {
+	err := coerce.EachKey(settings, func(name string, v value.Value) error {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("there is no status.%s%s; natron has %s", name, suggest.Hint(name, names), strings.Join(names, ", "))
 		}

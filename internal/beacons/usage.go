@@ -12,7 +12,6 @@ import (
 	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/natron/natron/internal/coerce"
-	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/value"
 )
@@ -35,7 +34,7 @@ type memUsage struct{ limit float64 }
 
 func newMemUsage(settings value.Map) (sensor, error) {
 	var m memUsage
-	err := config.Keys{"percent": func(v value.Value) (err error) {
+	err := coerce.Keys{"percent": func(v value.Value) (err error) {
 		m.limit, err = readPercent(v)
 		return err
 	}}.Read(settings)
@@ -69,7 +68,7 @@ func newDiskUsage(settings value.Map) (sensor, error) {
 		return nil, errors.New("it needs a mount point, such as `- /: 90%`")
 	}
 	var d diskUsage
-	err := config.EachKey(settings, func(name string, v value.Value) error {
+	err := coerce.EachKey(settings, func(name string, v value.Value) error {
 		limit, err := readPercent(v)
 		if err != nil {
 			return err

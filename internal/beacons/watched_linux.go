@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/natron/natron/internal/coerce"
-	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/internal/glob"
 	"github.com/natron/natron/internal/regex"
 	"github.com/natron/natron/internal/suggest"
@@ -43,7 +42,7 @@ func readWatched(path string, v value.Value) (*watched, error) {
 		return nil, errors.New("the path must be absolute")
 	}
 	w := &watched{path: filepath.Clean(path), mask: unix.IN_CREATE | unix.IN_DELETE | unix.IN_MODIFY}
-	return w, config.Keys{"mask": w.readMask, "recurse": &w.recurse, "auto_add": &w.autoAdd, "exclude": w.readExcludes}.Read(v)
+	return w, coerce.Keys{"mask": w.readMask, "recurse": &w.recurse, "auto_add": &w.autoAdd, "exclude": w.readExcludes}.Read(v)
 }
 
 func (w *watched) readMask(v value.Value) error {
@@ -73,7 +72,7 @@ func (w *watched) readExcludes(v value.Value) error {
 		if text, ok := item.(value.String); ok {
 			item = value.NewMap(value.F(text.Text(), nil))
 		}
-		if err := config.EachKey(item, w.readExclude); err != nil {
+		if err := coerce.EachKey(item, w.readExclude); err != nil {
 			return err
 		}
 	}
@@ -82,7 +81,7 @@ func (w *watched) readExcludes(v value.Value) error {
 
 func (w *watched) readExclude(text string, options value.Value) error {
 	var isRegex bool
-	if err := (config.Keys{"regex": &isRegex}).Read(options); err != nil {
+	if err := (coerce.Keys{"regex": &isRegex}).Read(options); err != nil {
 		return err
 	}
 	switch {

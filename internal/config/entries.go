@@ -3,12 +3,9 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"reflect"
 	"slices"
 
 	"github.com/natron/natron/internal/coerce"
-	"github.com/natron/natron/internal/suggest"
 	"github.com/natron/natron/value"
 )
 
@@ -66,8 +63,8 @@ func (e Entry) Fault(err error) error {
 		return fmt.Errorf("pillar %s:%s: %w", e.Setting, e.Name, err)
 	}
 	at := e.Located
-	for inner, ok := errors.AsType[*keyError](err); ok; inner, ok = errors.AsType[*keyError](inner.err) {
-		at = at.find(inner.key)
+	for inner, ok := errors.AsType[*coerce.KeyError](err); ok; inner, ok = errors.AsType[*coerce.KeyError](inner.Err) {
+		at = at.find(inner.Key)
 	}
 	return at.Faultf("%s: %s: %w", e.Setting, e.Name, err)
 }
@@ -84,50 +81,6 @@ func (l Located) find(key string) Located {
 		}
 	}
 	return l
-}
-
-type keyError struct {
-	key string
-	err error
-}
-
-func (e *keyError) Error() string { return e.key + ": " + e.err.Error() }
-func (e *keyError) Unwrap() error { return e.err }
-
-// EachKey reads a map, or null, up to the first error. [Entry.Fault] finds that key's line.
-func EachKey(v value.Value, read func(key string, v value.Value) error) error {
-	if v == nil {
-		return nil
-	}
-	m, err := coerce.As[value.Map](v)
-	for key, item := range m.All() {
-		if err := read(fmt.Sprint(key), item); err != nil {
-			return &keyError{fmt.Sprint(key), err}
-		}
-	}
-	return err
-}
-
-// Keys says where each key of a map goes: to a pointer that coerce can fill, or to a
-// func(value.Value) error.
-type Keys map[string]any
-
-// Read stores a map's values. Null counts as not given, and another key is an error.
-func (k Keys) Read(v value.Value) error {
-	return EachKey(v, func(key string, v value.Value) error {
-		target, known := k[key]
-		if !known {
-			names := slices.Sorted(maps.Keys(k))
-			return errors.New("unknown key" + suggest.Keys(key, names))
-		}
-		if v == nil {
-			return nil
-		}
-		if read, ok := target.(func(value.Value) error); ok {
-			return read(v)
-		}
-		return coerce.Into(reflect.ValueOf(target).Elem(), v)
-	})
 }
 
 // FaultAt gives an error the place of the first of these settings that is given.

@@ -121,11 +121,11 @@ func parse(v value.Value) (e entry, err error) {
 	if given, _ := v.(value.Map); !allText(given.Get("secret")) {
 		return e, errors.New("secret: put it in quotes, as a string or a list of strings")
 	}
-	err = coerce.Fields(v, map[string]any{
+	err = coerce.Keys{
 		"verify": &e.verify, "delivery_id": &e.delivery, "secret": &e.secrets, "secret_file": &e.files, "secret_env": &e.variables,
 		"header": &e.header, "algorithm": &e.algorithm, "encoding": &e.encoding, "prefix": &e.prefix,
 		"timestamp_header": &e.timestampHeader, "username": &e.username,
-	})
+	}.Read(v)
 	return e, err
 }
 

@@ -83,14 +83,8 @@ func revealed(v value.Value) value.Value { return value.Unmarked(v, value.Secret
 func readResult(answer value.Value, test bool) (orchestrate.Result, error) {
 	var r orchestrate.Result
 	var verdict value.Value
-	m, isMap := answer.(value.Map)
-	for _, optional := range []string{"comment", "changes"} {
-		if isMap && m.Get(optional) == nil {
-			m = m.Without(optional)
-			answer = m
-		}
-	}
-	if err := coerce.Fields(answer, map[string]any{"result": &verdict, "return": &r.Value, "comment": &r.Comment, "changes": &r.Changes}); err != nil {
+	m, _ := answer.(value.Map)
+	if err := (coerce.Keys{"result": &verdict, "return": &r.Value, "comment": &r.Comment, "changes": &r.Changes}).Read(answer); err != nil {
 		return orchestrate.Result{}, err
 	}
 	switch ok, isBool := verdict.(value.Bool); {

@@ -66,7 +66,7 @@ func readDescription(kind orchestrate.Kind, answer value.Value) (*description, e
 	}
 	var functions value.Map
 	var wanted []string
-	if err := coerce.Fields(answer, map[string]any{"protocol": new(int), "functions": &functions, "wants": &wanted}); err != nil {
+	if err := (coerce.Keys{"protocol": new(int), "functions": &functions, "wants": &wanted}).Read(answer); err != nil {
 		return nil, err
 	}
 	d := &description{functions: map[string]function{}}
@@ -97,7 +97,7 @@ func readFunction(kind orchestrate.Kind, name string, v value.Value) (function, 
 		f.timeout = grainsLimit
 	}
 	var args value.List
-	err := coerce.Fields(v, map[string]any{"help": &f.help, "args": &args, "read_only": &f.readOnly, "idempotent": &f.idempotent, "timeout": &f.timeout})
+	err := coerce.Keys{"help": &f.help, "args": &args, "read_only": &f.readOnly, "idempotent": &f.idempotent, "timeout": &f.timeout}.Read(v)
 	switch {
 	case err != nil:
 		return f, err
@@ -129,7 +129,7 @@ func (f function) takes(name string) bool {
 func readParam(v value.Value) (orchestrate.Param, error) {
 	const types = "string, integer, number, boolean, list, map, any"
 	p := orchestrate.Param{Type: "any"}
-	err := coerce.Fields(v, map[string]any{"name": &p.Name, "type": &p.Type, "required": &p.Required, "help": &p.Help})
+	err := coerce.Keys{"name": &p.Name, "type": &p.Type, "required": &p.Required, "help": &p.Help}.Read(v)
 	switch {
 	case err != nil:
 	case p.Name == "*":

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/natron/natron/internal/coerce"
-	"github.com/natron/natron/internal/config"
 	"github.com/natron/natron/reactor"
 	"github.com/natron/natron/value"
 )
@@ -36,8 +35,8 @@ type clock struct {
 // nextFunc returns the first time after another, or zero if there is none.
 type nextFunc = func(after time.Time) time.Time
 
-func (c *clock) keys() config.Keys {
-	return config.Keys{
+func (c *clock) keys() coerce.Keys {
+	return coerce.Keys{
 		"seconds": c.readPart(time.Second), "minutes": c.readPart(time.Minute), "hours": c.readPart(time.Hour), "days": c.readPart(day),
 		"cron": c.readTimes(parseCron), "when": c.readTimes(parseWhen), "once": c.readTimes(parseDate), "splay": c.readSplay,
 	}
@@ -71,7 +70,7 @@ func (c *clock) readTimes(parse func(string) (nextFunc, error)) func(value.Value
 
 func (c *clock) readSplay(v value.Value) (err error) {
 	if _, isMap := v.(value.Map); isMap {
-		err = config.Keys{"start": &c.minSplay, "end": &c.maxSplay}.Read(v)
+		err = coerce.Keys{"start": &c.minSplay, "end": &c.maxSplay}.Read(v)
 	} else {
 		c.maxSplay, err = coerce.Duration(v)
 	}

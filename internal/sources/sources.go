@@ -47,11 +47,11 @@ func Load(settings *config.Master) ([]*Source, error) {
 
 func parse(v value.Value, dir string) (*Source, error) {
 	s := &Source{}
-	err := coerce.Fields(v, map[string]any{
+	err := coerce.Keys{
 		"name": &s.name, "url": &s.url, "subject": &s.subjects, "stream": &s.stream, "start": &s.start,
 		"user": &s.user, "password": &s.password, "token": &s.token,
 		"creds_file": &s.creds, "nkey_file": &s.nkey, "ca_file": &s.ca, "cert_file": &s.cert, "key_file": &s.key,
-	})
+	}.Read(v)
 	for _, path := range []*string{&s.creds, &s.nkey, &s.ca, &s.cert, &s.key} {
 		if *path != "" && !filepath.IsAbs(*path) {
 			*path = filepath.Join(dir, *path)
