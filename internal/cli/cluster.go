@@ -121,6 +121,8 @@ func copyTable(c api.Cluster) output.Table {
 		state := either(server.Current, "current", fmt.Sprintf("behind by %d", server.Lag))
 		if server.Leader {
 			state.Text = "leader"
+		} else if !server.Current && server.Lag == 0 {
+			state.Text = "away"
 		}
 		table.Rows = append(table.Rows, []output.Cell{plain(server.Server), state})
 	}

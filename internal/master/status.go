@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nats-io/nats.go/jetstream"
+
 	"github.com/natron/natron/internal/api"
 	"github.com/natron/natron/internal/driver"
 	"github.com/natron/natron/internal/store"
@@ -19,6 +21,8 @@ const (
 	reportMethod, reportTime = "report", 5 * time.Second
 	// A wait for events goes by the times that masters have given them.
 	maxSkew = time.Second
+	// A copy of the log keeps up if it lacks only writes that are under way, and answers the leader's heartbeats.
+	maxCopyLag, maxCopySilence = 100, 3 * time.Second
 )
 
 // report is what a master says of itself.
@@ -129,12 +133,18 @@ func (m *Master) addCopies(ctx context.Context, s *standing) {
 	}
 	s.Copies = append(s.Copies, api.Copy{Server: copies.Leader, Leader: true, Current: true})
 	for _, peer := range copies.Replicas {
-		s.Copies = append(s.Copies, api.Copy{Server: peer.Name, Current: peer.Current && !peer.Offline, Lag: peer.Lag})
-		if !peer.Current || peer.Offline {
+		s.Copies = append(s.Copies, api.Copy{Server: peer.Name, Current: keepsUp(peer), Lag: peer.Lag})
+		if !keepsUp(peer) {
 			s.problem("the copy of the log on %s is not current", peer.Name)
 		}
 	}
 	slices.SortFunc(s.Copies, func(a, b api.Copy) int { return cmp.Compare(a.Server, b.Server) })
+}
+
+// keepsUp is more lenient than NATS, for which the copy that is not needed for a quorum is mostly not current.
+func keepsUp(peer *jetstream.PeerInfo) bool {
+	heard := peer.Active > 0 && peer.Active <= maxCopySilence // it is 0 for one that has never answered
+	return !peer.Offline && (peer.Current || heard && peer.Lag <= maxCopyLag)
 }
 
 func (m *Master) addPartitions(ctx context.Context, s *standing) {
