@@ -4,6 +4,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +20,9 @@ import (
 const binVariable = "NATRON_E2E_BIN"
 
 func TestMain(m *testing.M) {
-	runtime.KeepAlive(cli.Main) // linked in, so that a change to the binary voids cached results
+	// A change to natron voids cached results only if its code is in the test binary. The linker drops
+	// what is merely imported or given to runtime.KeepAlive.
+	_, _ = fmt.Fprintf(io.Discard, "%p", cli.Main)
 	if err := runAll(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
