@@ -143,8 +143,9 @@ func (m *Master) addCopies(ctx context.Context, s *standing) {
 
 // keepsUp is more lenient than NATS, for which the copy that is not needed for a quorum is mostly not current.
 func keepsUp(peer *jetstream.PeerInfo) bool {
-	heard := peer.Active > 0 && peer.Active <= maxCopySilence // it is 0 for one that has never answered
-	return !peer.Offline && (peer.Current || heard && peer.Lag <= maxCopyLag)
+	// One that is not current and has no lag is silent, or has yet to join.
+	trails := peer.Lag > 0 && peer.Lag <= maxCopyLag && peer.Active <= maxCopySilence
+	return !peer.Offline && (peer.Current || trails)
 }
 
 func (m *Master) addPartitions(ctx context.Context, s *standing) {

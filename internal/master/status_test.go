@@ -14,7 +14,8 @@ func TestWritesUnderWayDoNotMakeACopyAProblem(t *testing.T) {
 		{Name: "busy", Lag: 8, Active: time.Millisecond}:                     true,
 		{Name: "catching up", Lag: 5000, Active: time.Millisecond}:           false,
 		{Name: "paused", Lag: 1, Active: 4 * time.Second}:                    false,
-		{Name: "never heard from", Lag: 1}:                                   false,
+		{Name: "answering this instant", Lag: 1}:                             true,
+		{Name: "yet to join"}:                                                false,
 		{Name: "stopped", Current: true, Offline: true, Active: time.Second}: false,
 	} {
 		assert.Equal(t, want, keepsUp(&peer), peer.Name)
