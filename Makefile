@@ -50,8 +50,8 @@ vet:
 bench:
 	go test -p 1 -timeout 1h -run '^$$' -bench . -benchtime 3s ./...
 
-# Runs every fuzz target in turn.
-FUZZTIME ?= 1m
+# Runs every fuzz target in turn. With a time for a limit, Go 1.26 may fail a sound target as it stops.
+FUZZTIME ?= 500000x
 fuzz:
 	@grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' . | while IFS=': ' read -r file _ name; do \
 		echo "$$name"; go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit 1; \
